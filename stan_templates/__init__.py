@@ -1,0 +1,1 @@
+"""Jinja2 templates and plain Stan functions, from which programs are laid out."""

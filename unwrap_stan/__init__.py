@@ -1,0 +1,1 @@
+"""Bayesian regression on angles, from formulas to readable Stan programs."""
