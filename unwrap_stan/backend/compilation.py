@@ -1,0 +1,137 @@
+"""Turns a program into an executable, once for each program and toolchain."""
+
+import errno
+import os
+import zlib
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+
+from unwrap_stan.backend import storage
+from unwrap_stan.backend.cmdstan import EXE, CmdStan
+from unwrap_stan.backend.header import claim_header, header_entry, header_flags
+from unwrap_stan.backend.installation import require_cmdstan
+from unwrap_stan.backend.processes import Job, JobFailed, run_jobs
+from unwrap_stan.backend.progress import stopwatch
+from unwrap_stan.backend.source import COMPILED_NAME, Source
+from unwrap_stan.backend.stanc import translate
+from unwrap_stan.backend.toolchain import Toolchain, identity, platform_name, toolchain_for
+from unwrap_stan.errors import ToolchainError
+
+_PROGRAM = f"program{EXE}"
+_CHECKSUM = "checksum"
+_REMEDY = "Make room there, or set UNWRAP_STAN_CACHE to a folder that you can write to."
+
+
+@dataclass(frozen=True)
+class Executable:
+    """A compiled program, with its key in the cache and the versions of the tools that made it."""
+
+    path: Path
+    key: str
+    versions: dict[str, str]
+    source: Source = field(repr=False)
+    cmdstan: CmdStan = field(repr=False)
+
+    def environment(self) -> dict[str, str]:
+        """The environment to run it in. Chains are processes, with one thread each."""
+        return self.cmdstan.environment() | {"STAN_NUM_THREADS": "1"}
+
+
+def compile_program(source: Source, *, progress: bool) -> Executable:
+    """Compile a program, or find it in the cache.
+
+    Parameters
+    ----------
+    source
+        The program. Its comments, indentation and file name have no bearing on the cache.
+    progress
+        Whether to show an installation or a compile. A cache hit shows nothing.
+
+    Raises
+    ------
+    StanError
+        If the program is invalid.
+    ToolchainError
+        If CmdStan, the compiler or the cache cannot be used.
+    """
+    cmdstan = require_cmdstan(progress=progress)
+    toolchain = toolchain_for(cmdstan)
+    key = storage.make_key(source.code, identity(cmdstan, toolchain))
+    entry = storage.program_folder() / f"program-{key}"
+    if not _is_intact(entry):
+        with (
+            storage.explaining_disk_errors(entry.parent, _REMEDY),
+            stopwatch("Compiling the Stan program, once for this kind of model", shown=progress),
+            storage.locked(entry),
+        ):
+            if not _is_intact(entry):  # Another process may have built it during the wait.
+                _build(source, cmdstan, toolchain, entry)
+    versions = {
+        "cmdstan": cmdstan.release,
+        "cmdstanpy": _cmdstanpy_version(),
+        "compiler": toolchain.compiler,
+        "flags": toolchain.flags,
+        "platform": platform_name(),
+    }
+    return Executable(entry / _PROGRAM, key, versions, source, cmdstan)
+
+
+@cache
+def _cmdstanpy_version() -> str:
+    return version("cmdstanpy")
+
+
+def _checksum(folder: Path) -> bytes:
+    return b"%08x" % zlib.crc32((folder / _PROGRAM).read_bytes())
+
+
+def _is_intact(entry: Path) -> bool:
+    try:
+        recorded = (entry / _CHECKSUM).read_bytes()
+        return recorded == _checksum(entry) and os.access(entry / _PROGRAM, os.X_OK)
+    except OSError:
+        return False
+
+
+def _build(source: Source, cmdstan: CmdStan, toolchain: Toolchain, entry: Path) -> None:
+    with storage.workshop(entry) as work:
+        finished = work / "finished"
+        finished.mkdir()
+        (finished / COMPILED_NAME).write_text(source.resolved, encoding="utf-8")
+        translate(source, cmdstan, toolchain.stanc_flags, work / "program.hpp")
+        try:
+            _compile_and_link(cmdstan, toolchain, work, finished / _PROGRAM)
+        except JobFailed as failure:
+            raise _explain(str(failure), toolchain) from None
+        (finished / _CHECKSUM).write_bytes(_checksum(finished))
+        storage.publish(finished, entry)
+
+
+def _compile_and_link(cmdstan: CmdStan, toolchain: Toolchain, work: Path, output: Path) -> None:
+    # The compiler's temporary files go with the rest of the build, however it ends.
+    env = cmdstan.environment() | {"TMPDIR": str(work), "LC_ALL": "C"}
+    run = partial(run_jobs, env=env, cwd=cmdstan.home, with_descendants=True)
+    header = header_entry(identity(cmdstan, toolchain))
+    files = ["-x", "c++", str(work / "program.hpp"), "-o", str(work / "program.o")]
+    with claim_header(header, toolchain.compile) as build:
+        jobs = [Job([*toolchain.compile, *header_flags(header), *files])]
+        outcomes = run([*jobs, build.job] if build else jobs)
+        if build and outcomes[-1].status == 0:
+            build.publish()
+    run([Job([*toolchain.link, work / "program.o", *toolchain.libraries, "-o", output])])
+
+
+def _explain(output: str, toolchain: Toolchain) -> Exception:
+    if "No space left on device" in output:
+        return OSError(errno.ENOSPC, "No space left on device")
+    lines = output.splitlines()
+    errors = [line for line in lines if "error" in line or "signal" in line] or lines[-10:]
+    shown = "\n".join(line[:500] for line in errors[:10])
+    remedy = (
+        "A compile needs about 3 GB of memory: close other programs and try again."
+        if "Killed" in output
+        else "Check CXX, CXXFLAGS and CmdStan's make/local, if you have set them."
+    )
+    return ToolchainError(f"The C++ compiler, {toolchain.compiler}, failed:\n{shown}\n{remedy}")
