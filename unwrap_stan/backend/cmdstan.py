@@ -64,6 +64,9 @@ class CmdStan:
             ]
             if compilers:
                 env["CXX"] = min(compilers).name
+                # Flags meant for other software can clash with the objects that conda has built.
+                for name in ("CXXFLAGS", "CPPFLAGS", "LDFLAGS"):
+                    env.pop(name, None)
         if os.name == "nt":  # Windows looks for libraries on PATH.
             folders.append(self.home / "stan/lib/stan_math/lib/tbb")
         env["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])

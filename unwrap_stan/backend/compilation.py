@@ -1,6 +1,5 @@
 """Turns a program into an executable, once for each program and toolchain."""
 
-import errno
 import os
 import zlib
 from dataclasses import dataclass, field
@@ -104,6 +103,7 @@ def _build(source: Source, cmdstan: CmdStan, toolchain: Toolchain, entry: Path) 
         try:
             _compile_and_link(cmdstan, toolchain, work, finished / _PROGRAM)
         except JobFailed as failure:
+            storage.raise_if_disk_is_full(str(failure))
             raise _explain(str(failure), toolchain) from None
         (finished / _CHECKSUM).write_bytes(_checksum(finished))
         storage.publish(finished, entry)
@@ -123,9 +123,7 @@ def _compile_and_link(cmdstan: CmdStan, toolchain: Toolchain, work: Path, output
     run([Job([*toolchain.link, work / "program.o", *toolchain.libraries, "-o", output])])
 
 
-def _explain(output: str, toolchain: Toolchain) -> Exception:
-    if "No space left on device" in output:
-        return OSError(errno.ENOSPC, "No space left on device")
+def _explain(output: str, toolchain: Toolchain) -> ToolchainError:
     lines = output.splitlines()
     errors = [line for line in lines if "error" in line or "signal" in line] or lines[-10:]
     shown = "\n".join(line[:500] for line in errors[:10])

@@ -5,6 +5,7 @@ Arguments: the channel, the package, the prefix, and a folder for downloads.
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -45,4 +46,7 @@ if __name__ == "__main__":
     try:
         asyncio.run(_install(channel, package, Path(prefix), Path(downloads)))
     except Exception as error:
-        sys.exit(str(error))
+        print(error, flush=True)
+        os._exit(1)
+    # rattler's threads can abort the interpreter during an ordinary shutdown.
+    os._exit(0)

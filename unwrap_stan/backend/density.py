@@ -34,7 +34,7 @@ def log_prob(
     Raises
     ------
     StanError
-        If Stan rejects the data or a point.
+        If Stan rejects the data or a point, or the program has no parameters.
     """
     if not points:
         return np.empty(0)

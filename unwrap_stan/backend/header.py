@@ -13,7 +13,10 @@ from unwrap_stan.backend import storage
 from unwrap_stan.backend.processes import Job
 
 _TEXT = "stan.hpp"
-_COMPILED = "stan.hpp.gch"  # GCC looks for this beside a header that -include names.
+_COMPILED = "stan.hpp.gch"  # Compilers look for this beside a header that -include names.
+_SIZE = "size"
+# Clang checks that a header's source is still in place, so the source is CmdStan's own file.
+_STANS_HEADER = "stan/src/stan/model/model_header.hpp"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class HeaderBuild:
     def publish(self) -> None:
         """Offer it to later compiles, once its job has succeeded."""
         with suppress(OSError):
+            (self.folder / _SIZE).write_text(_size(self.folder))
             storage.publish(self.folder, self.entry)
 
 
@@ -36,8 +40,15 @@ def header_entry(identity: str) -> Path:
 
 
 def header_flags(entry: Path) -> list[str]:
-    """The flags that make a compile use the header, if it is built."""
-    return ["-include", str(entry / _TEXT)] if (entry / _COMPILED).exists() else []
+    """The flags that make a compile use the header, if it is built and whole."""
+    with suppress(OSError):
+        if (entry / _SIZE).read_text() == _size(entry):
+            return ["-include", str(entry / _TEXT)]
+    return []
+
+
+def _size(folder: Path) -> str:
+    return str((folder / _COMPILED).stat().st_size)
 
 
 @contextmanager
@@ -50,7 +61,7 @@ def claim_header(entry: Path, compile_command: list[str]) -> Iterator[HeaderBuil
             if not header_flags(entry):
                 folder = stack.enter_context(storage.workshop(entry))
                 (folder / _TEXT).write_text("#include <stan/model/model_header.hpp>\n")
-                files = [str(folder / _TEXT), "-o", str(folder / _COMPILED)]
+                files = [_STANS_HEADER, "-o", str(folder / _COMPILED)]
                 job = Job([*compile_command, "-x", "c++-header", *files], optional=True)
                 build = HeaderBuild(job, folder, entry)
         if build is None:

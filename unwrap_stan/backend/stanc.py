@@ -8,6 +8,7 @@ from pathlib import Path
 from unwrap_stan.backend.cmdstan import CmdStan
 from unwrap_stan.backend.installation import require_cmdstan
 from unwrap_stan.backend.source import COMPILED_NAME, Source
+from unwrap_stan.backend.storage import raise_if_disk_is_full
 from unwrap_stan.errors import StanError, ToolchainError
 
 _INVALID_PROGRAM = 1
@@ -69,6 +70,7 @@ def _stanc(cmdstan: CmdStan, source: Source, text: str, flags: list[str]) -> str
         raise ToolchainError(
             f'"{cmdstan.stanc}" cannot be run: {error.strerror}. Install that CmdStan again.'
         ) from None
+    raise_if_disk_is_full(result.stderr)
     message = source.locate(result.stderr.strip())
     if result.returncode == _INVALID_PROGRAM:
         raise StanError(message)

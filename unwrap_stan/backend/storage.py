@@ -4,6 +4,7 @@ Every entry is named ``<kind>-<key>``. Its lock and its unfinished builds sit be
 same name, so the package can tell its own files from any others in the folder.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -20,7 +21,7 @@ import platformdirs
 from unwrap_stan.errors import ToolchainError
 
 _KEY_LENGTH = 24
-_OWN_NAME = re.compile(rf"(([a-z]+)-[0-9a-f]{{{_KEY_LENGTH}}})(\.lock|\.building-[0-9a-f]+)?")
+_OWN_NAME = re.compile(rf"([a-z]+-[0-9a-f]{{{_KEY_LENGTH}}})(\.lock|\.building-[0-9a-f]+)?")
 
 
 def toolchain_folder() -> Path:
@@ -100,6 +101,13 @@ def explaining_disk_errors(folder: Path, remedy: str) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or error
         raise ToolchainError(f'Cannot write to "{folder}": {cause}. {remedy}') from error
+
+
+def raise_if_disk_is_full(output: str) -> None:
+    """Turn a tool's complaint about a full disk into the error that Python would have raised."""
+    cause = os.strerror(errno.ENOSPC)
+    if cause in output:
+        raise OSError(errno.ENOSPC, cause)
 
 
 @contextmanager
