@@ -1,0 +1,4 @@
+// Always positive, and close to x itself above 3.
+vector softplus(vector x) {
+  return log1p_exp(x);
+}

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import settings
+from studies import GLM, GLMM, cue_study
+
+import unwrap_stan as us
+
+os.environ["MPLBACKEND"] = "agg"
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def glm_fit():
+    table = cue_study(1, animals=1, rows=60, sd_mu=(0, 0), sd_kappa=0)
+    return us.Model(*GLM, data=table).fit(seed=1, progress=False)
+
+
+@pytest.fixture(scope="session")
+def glmm_fit():
+    return us.Model(*GLMM, data=cue_study(1)).fit(seed=1, progress=False)

@@ -1,0 +1,150 @@
+"""The values of a program's data block, under the names that the templates declare."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.design import Design, Matrices, Predictor
+from unwrap_stan.design.groups import Effects
+from unwrap_stan.design.priors import Assigned, Priors
+from unwrap_stan.forward.families import Observed
+from unwrap_stan.pilot.aids import CoefficientAids, EffectAids
+from unwrap_stan.pilot.block import block_diagonal
+from unwrap_stan.pilot.pilot import Pilot
+
+Data = dict[str, Any]
+
+
+def stan_data(
+    design: Design, pilot: Pilot, turns: Mapping[str, Array], wanted: Collection[str]
+) -> Data:
+    """Those of the wanted names that the model can supply, by row or by cell, in that order."""
+    data: Data = {"prior_only": int(pilot.is_prior_only)} | _cells(design)
+    if "N" in wanted:
+        data |= _rows(design)
+    data |= {f"N_{grouping.name}": len(grouping) for grouping in design.groupings}
+    for name, predictor in design.predictors.items():
+        data |= _coefficients(predictor, pilot.priors)
+        data |= _coefficient_aids(name, pilot.coefficients[name])
+        for effects in predictor.effects:
+            data |= _effects(effects, pilot.priors)
+            aids = pilot.effects[effects.name]
+            if design.spec.is_adaptive:
+                data |= _adaptive_aids(effects.name, aids)
+            else:
+                data |= _window_centres(effects, aids, pilot.coefficients[name].centre)
+    for name, whole_turns in turns.items():
+        data |= {f"N_turns_{name}": len(whole_turns), f"turns_{name}": whole_turns}
+    return {name: data[name] for name in wanted if name in data}
+
+
+def sd_limits(own: Sequence[Assigned]) -> tuple[Array, Array, Array]:
+    """Which SDs are free, and the lower and upper limits of those."""
+    is_free = np.array([a.prior.family != "constant" for a in own])
+    lower, upper = np.transpose([a.prior.support for a in own])[:, is_free]
+    return is_free, np.maximum(lower, 0), upper
+
+
+def _cells(design: Design) -> Data:
+    resultant = (
+        Observed.by_cell(design).resultant if design.has_response else 0 * design.cell_counts
+    )
+    return {
+        "N_cells": len(design.cells),
+        "cell_n": design.cell_counts,
+        "cell_direction": np.angle(resultant),
+        "cell_resultant": np.abs(resultant),
+    } | _matrices(design.matrices, prefix="cell_")
+
+
+def _rows(design: Design) -> Data:
+    headings = wrap(design.headings) if design.has_response else 0.0 * design.counts
+    by_row = _matrices(design.matrices.take(design.cells.of_row), prefix="")
+    return {"N": len(headings), design.response_name: headings, "count": design.counts} | by_row
+
+
+def _matrices(matrices: Matrices, prefix: str) -> Data:
+    return {
+        **{f"{prefix}X_{name}": X for name, X in matrices.X.items()},
+        **{f"{prefix}offset_{name}": offset for name, offset in matrices.offset.items()},
+        **{f"{prefix}Z_{name}": Z for name, Z in matrices.Z.items()},
+        **{prefix + name: level + 1 for name, level in matrices.level.items()},
+    }
+
+
+def _prior_numbers(own: Sequence[Assigned]) -> Array:
+    """A row for each argument and a column for each prior, padded with zeros."""
+    rows = [() if a.prior.family == "constant" else a.prior.numbers for a in own]
+    width = max(map(len, rows), default=0)
+    return np.array([[*row, *[0.0] * (width - len(row))] for row in rows]).T
+
+
+def _coefficients(predictor: Predictor, priors: Priors) -> Data:
+    name = predictor.name
+    data: Data = {
+        f"K_{name}": len(predictor.coding),
+        f"A_{name}": predictor.angles,
+        f"prior_b_{name}": _prior_numbers(priors.of[f"b_{name}"]),
+        f"centring_{name}": priors.centring(predictor),
+    }
+    if floor := priors.floors.get(name):
+        data |= {
+            f"N_conditions_{name}": len(floor.conditions),
+            f"conditions_{name}": floor.conditions,
+            f"floor_{name}": np.array([floor.limit, floor.weight]),
+        }
+    return data
+
+
+def _effects(effects: Effects, priors: Priors) -> Data:
+    name, own = effects.name, priors.of[f"sd_{effects.name}"]
+    is_free, lower, upper = sd_limits(own)
+    data: Data = {
+        f"K_{name}": len(own),
+        f"A_{name}": effects.angles,
+        f"prior_sd_{name}": _prior_numbers(own),
+        f"K_free_{name}": int(is_free.sum()),
+        f"constant_sd_{name}": np.where(is_free, 0, [a.prior.numbers[0] for a in own]),
+        f"axes_sd_{name}": np.eye(len(own))[:, is_free],
+        f"lower_sd_{name}": lower,
+        f"upper_sd_{name}": upper,
+    }
+    if effects.is_correlated:
+        data[f"prior_cor_{name}"] = priors.of[f"cor_{name}"][0].prior.numbers[0]
+    return data
+
+
+def _coefficient_aids(name: str, aids: CoefficientAids) -> Data:
+    return {
+        f"K_free_{name}": aids.axes.shape[1],
+        f"A_free_{name}": len(aids.window),
+        f"centre_b_{name}": aids.centre,
+        f"axes_b_{name}": aids.axes,
+        f"window_b_{name}": aids.window,
+        f"lower_z_b_{name}": aids.lower,
+        f"upper_z_b_{name}": aids.upper,
+        f"noise_b_{name}": aids.noise,
+        **{f"spread_{term}": spread for term, spread in aids.spread.items()},
+    }
+
+
+def _adaptive_aids(name: str, aids: EffectAids) -> Data:
+    return {
+        f"info_{name}": np.moveaxis(aids.info, 0, -1),
+        f"total_{name}": aids.total,
+        f"share_{name}": aids.share,
+        f"N_links_{name}": aids.links.nnz,
+        f"links_{name}": aids.links.data,
+        f"links_to_{name}": aids.links.indices + 1,
+        f"links_from_{name}": aids.links.indptr + 1,
+    }
+
+
+def _window_centres(effects: Effects, aids: EffectAids, b: Array) -> Data:
+    """In the textbook form, `total - share @ b` is the middle of each angle's window."""
+    angles = slice(effects.angles * len(effects.grouping))
+    share = block_diagonal(aids.doubt) @ aids.share
+    total = aids.mode.ravel(order="F") + share @ b
+    return {f"total_{effects.name}": total[angles], f"share_{effects.name}": share[angles]}

@@ -1,0 +1,33 @@
+"""Starting values for a chain, spread around the pilot's mode."""
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+from unwrap_stan.codegen.data import sd_limits
+from unwrap_stan.design.design import Design
+from unwrap_stan.pilot.pilot import Pilot
+
+
+def starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> dict[str, Array]:
+    inits = {}
+    for name, aids in pilot.coefficients.items():
+        if len(aids.centre):
+            limits = np.maximum(aids.lower / 2, -1.5), np.minimum(aids.upper / 2, 1.5)
+            inits[f"z_b_{name}"] = rng.uniform(*limits)
+    for effects in design.effects:
+        name, levels = effects.name, pilot.effects[effects.name]
+        sd = np.sqrt(np.diag(levels.covariance))
+        L = np.linalg.cholesky(levels.covariance / np.outer(sd, sd))
+        is_free, lower, upper = sd_limits(pilot.priors.of[f"sd_{name}"])
+        margin = 0.01 * np.minimum(upper - lower, sd[is_free])
+        moved = sd[is_free] * np.exp(rng.uniform(-0.3, 0.3, is_free.sum()))
+        sd[is_free] = np.clip(moved, lower + margin, upper - margin)
+        inits[f"sd_{name}" if is_free.all() else f"free_sd_{name}"] = sd[is_free]
+        if effects.is_correlated:
+            inits[f"L_{name}"] = L
+        z = rng.uniform(-1, 1, levels.mode.shape)
+        if not design.spec.is_adaptive:
+            r = levels.mode + np.einsum("jab,jb->ja", np.linalg.cholesky(levels.doubt), z)
+            z = np.linalg.solve(sd[:, None] * L, r.T).T
+        inits[f"z_{name}"] = z
+    return inits

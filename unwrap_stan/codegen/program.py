@@ -1,0 +1,81 @@
+"""The text of a model's Stan program."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+
+from unwrap_stan.codegen.views import parameter_view
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.priors import Priors
+
+
+def write_program(design: Design, priors: Priors) -> str:
+    spec = design.spec
+    parameters = [parameter_view(predictor, priors) for predictor in design.predictors.values()]
+    context = {
+        "formulas": [formula.text for formula in spec.formulas.values()]
+        or spec.arguments["formulas"],
+        "family": spec.family.name,
+        "response": design.response_name,
+        "response_label": spec.response.label,
+        "has_counts": spec.counts is not None,
+        "collapse": spec.collapse,
+        "is_adaptive": spec.is_adaptive,
+        "N": "N_cells" if spec.collapse else "N",
+        "cell": "cell_" if spec.collapse else "",
+        "groupings": [grouping.name for grouping in design.groupings],
+        "parameters": parameters,
+        "correlated": [g for p in parameters for g in p.groups if g.is_correlated],
+    }
+    template = _environment().get_template("program.stan.jinja")
+    return template.render(
+        context, functions=_functions_used(template.render(context, functions=[]))
+    )
+
+
+def names_in(program: str) -> list[str]:
+    """The identifiers of a generated program, in order of first use."""
+    return list(dict.fromkeys(re.findall(r"[A-Za-z]\w*", re.sub("//.*", "", program))))
+
+
+def _functions_used(program: str) -> list[str]:
+    """The files in functions/ that the program calls, each after those that it calls itself."""
+    used: dict[str, None] = {}
+    for call in re.findall(r"(\w+)\(", re.sub("//.*", "", program)):
+        name = re.sub("_(lpdf|jacobian)$", "", call)
+        if name in _function_bodies():
+            used |= dict.fromkeys([*_functions_used(_function_bodies()[name]), name])
+    return list(used)
+
+
+@cache
+def _function_bodies() -> dict[str, str]:
+    folder = files("stan_templates") / "functions"
+    return {
+        file.name.removesuffix(".stan"): file.read_text("utf-8").partition("{")[2]
+        for file in folder.iterdir()
+    }
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stan_templates", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"comment": _comment, "comments": _comments}
+    return environment
+
+
+def _comment(text: str) -> str:
+    """A user's text on one line, so that it cannot leave its comment."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def _comments(texts: list[str], most: int = 12) -> str:
+    return _comment(", ".join(texts[:most])) + (", ..." if len(texts) > most else "")

@@ -1,0 +1,42 @@
+"""A model in words, as `print(model)` shows it."""
+
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.factors import Factor
+from unwrap_stan.design.priors import Priors, priors_table
+from unwrap_stan.errors import listing
+
+
+def describe(design: Design, priors: Priors) -> str:
+    spec, kept = design.spec, design.table.kept
+    codings = [owner.coding for owner in (*design.predictors.values(), *design.effects)]
+    factors = {factor.label: factor for coding in codings for factor in coding.factors}
+    rows = f"{kept.sum():,} in {len(design.cells):,} cells"
+    if spec.counts is not None:
+        rows += f", which tally {design.counts.sum():,} headings"
+    if not kept.all():
+        rows += f"; {(~kept).sum():,} dropped"
+    sections = {
+        "Formulas": [" ".join(formula.text.split()) for formula in spec.formulas.values()],
+        "Family": [f"{spec.family.name}, with {spec.response.label} in {spec.units.name}"],
+        "Links": [f"{name}: {link.name}" for name, link in spec.links.items()],
+        "Predictors": [f"{label}: {_coding(factor)}" for label, factor in factors.items()],
+        "Rows": [rows],
+        "Groups": [f"{grouping.label}: {len(grouping):,} levels" for grouping in design.groupings],
+        "Priors": [
+            f"{name} ~ {row.prior}{' ' * bool(row.unit)}{row.unit}  [{row.source}]"
+            for name, row in priors_table(design, priors).iterrows()
+        ],
+    }
+    return "\n".join(
+        f"{title + ':' if not number else '':<12}{line}"
+        for title, lines in sections.items()
+        for number, line in enumerate(lines)
+    )
+
+
+def _coding(factor: Factor) -> str:
+    if factor.is_category:
+        return f'categories, with "{factor.keys[0]}" first and then {listing(factor.keys[1:])}'
+    if factor.is_indicator:
+        return "a condition, marked by 0 or 1"
+    return "a number" if len(factor.keys) == 1 else f"a curve of {len(factor.keys)} columns"

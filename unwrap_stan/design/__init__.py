@@ -1,0 +1,1 @@
+"""The table as numbers: checked columns, coded matrices and cells."""

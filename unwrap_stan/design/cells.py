@@ -1,0 +1,46 @@
+"""Cells: sets of rows with the same predictors, which share every parameter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`rows` holds one row of each cell. Cells are sorted, so the table's order never shows."""
+
+    rows: pd.DataFrame
+    of_row: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def total(self, values: Array) -> Array:
+        """The sum over each cell of values given by row."""
+        return sum_by(self.of_row, values, len(self))
+
+
+def find_cells(rows: pd.DataFrame, columns: Sequence[str]) -> Cells:
+    of_row = np.zeros(len(rows), dtype=np.intp)
+    if columns:
+        by_position = rows[list(columns)].reset_index(drop=True)
+        of_row = by_position.groupby(list(columns), observed=True).ngroup().to_numpy()
+    first = np.unique(of_row, return_index=True)[1]
+    return Cells(rows[list(columns)].iloc[first], of_row)
+
+
+def distinct_rows(matrix: Array) -> Array:
+    """For each row of a matrix, the number of its kind."""
+    frame = pd.DataFrame(matrix).rename(columns=str)
+    return find_cells(frame, list(frame.columns)).of_row
+
+
+def sum_by(index: Array, values: Array, size: int = 0) -> Array:
+    """Like np.bincount, for complex values too."""
+    if np.iscomplexobj(values):
+        return sum_by(index, values.real, size) + 1j * sum_by(index, values.imag, size)
+    return np.bincount(index, values, size)

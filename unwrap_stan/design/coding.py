@@ -1,0 +1,144 @@
+"""The columns of a design matrix: which products of factors a list of terms stands for."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from formulaic import SimpleFormula
+from formulaic.parser.types import Factor as FormulaicFactor
+from formulaic.parser.types import Term as FormulaicTerm
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.factors import Factor
+from unwrap_stan.spec.formula import Term
+from unwrap_stan.spec.place import Place
+
+MOST_FACTORS_IN_A_TERM = 8
+
+
+@dataclass(frozen=True)
+class Column:
+    """The product of one column, named by its key, from each of some factors."""
+
+    label: str
+    parts: tuple[tuple[Factor, str], ...]
+
+    @property
+    def is_indicator(self) -> bool:
+        return all(factor.is_indicator for factor, _ in self.parts)
+
+    @property
+    def variables(self) -> frozenset[str]:
+        return frozenset(name for factor, _ in self.parts for name, _ in factor.expression.uses)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The intercept and indicators come first, and then the slopes.
+
+    `origins` are subtracted from the numeric factors that they name.
+    """
+
+    columns: tuple[Column, ...]
+    origins: Mapping[str, float] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def indicators(self) -> int:
+        return sum(column.is_indicator for column in self.columns)
+
+    @property
+    def is_intercept_only(self) -> bool:
+        return len(self) == 1 and not self.columns[0].parts
+
+    @property
+    def factors(self) -> list[Factor]:
+        return list({f.label: f for column in self.columns for f, _ in column.parts}.values())
+
+    @property
+    def labels(self) -> list[str]:
+        at = ", ".join(f"{name}={origin:.12g}" for name, origin in self.origins.items())
+        return [
+            f"{column.label} at {at}" if at and column.is_indicator else column.label
+            for column in self.columns
+        ]
+
+    def matrix(self, rows: pd.DataFrame) -> Array:
+        values = {factor.label: factor.columns(rows) for factor in self.factors}
+        matrix = np.ones((len(rows), len(self)), order="F")
+        for product, column in zip(matrix.T, self.columns, strict=True):
+            for factor, key in column.parts:
+                product *= values[factor.label][key] - self.origins.get(factor.label, 0.0)
+        return matrix
+
+
+def code_terms(
+    terms: Sequence[Term], factors: Mapping[str, Factor], place: Place, most_columns: int
+) -> Coding:
+    products = _full_rank_products(terms, factors)
+    count = sum(math.prod(len(f.keys) - reduced for f, reduced in product) for product in products)
+    if count > most_columns:
+        widest = max((f for product in products for f, _ in product), key=lambda f: len(f.keys))
+        raise (widest.expression.place if len(widest.keys) > 2 else place).error(
+            f"These terms make {count:,} columns, and the limit here is {most_columns}. "
+            f"If {widest.label} names animals or sites, write (1 | {widest.label}) instead."
+        )
+    columns = [column for product in products for column in _columns(product)]
+    labels = [column.label for column in columns]
+    for label in {label for label in labels if labels.count(label) > 1}:
+        raise place.error(f'Two coefficients would be called "{label}". Rename the column.')
+    return Coding(tuple(sorted(columns, key=lambda column: not column.is_indicator)))
+
+
+def _full_rank_products(
+    terms: Sequence[Term], factors: Mapping[str, Factor]
+) -> list[list[tuple[Factor, bool]]]:
+    """Products of factors, each with whether it drops its first column to keep full rank.
+
+    Formulaic decides, on a stand-in table: it needs to know only which factors span the
+    intercept, and so never sees a user's names or values.
+    """
+    for term in terms:
+        if len(term) > MOST_FACTORS_IN_A_TERM:
+            raise term[-1].place.error(
+                f"An interaction can have at most {MOST_FACTORS_IN_A_TERM} factors."
+            )
+    aliases = {label: f"f{number}" for number, label in enumerate(factors)}
+    by_alias = {aliases[label]: factor for label, factor in factors.items()}
+    stand_in = {
+        alias: pd.Categorical(["a", "b"]) if factor.spans_intercept else [0.0, 1.0]
+        for alias, factor in by_alias.items()
+    }
+    one = FormulaicFactor("1", eval_method="literal")
+    formula = SimpleFormula(
+        [
+            FormulaicTerm([FormulaicFactor(aliases[f.label]) for f in term] or [one])
+            for term in terms
+        ]
+    )
+    matrix = formula.get_model_matrix(pd.DataFrame(stand_in, range(2)), output="numpy")
+    return [
+        [(by_alias[scoped.factor.expr], scoped.reduced) for scoped in product.factors]
+        for term in matrix.model_spec.structure or []
+        for product in term.scoped_terms
+    ]
+
+
+def _columns(product: list[tuple[Factor, bool]]) -> Iterable[Column]:
+    choices = [[(f, key, reduced) for key in f.keys[reduced:]] for f, reduced in product]
+    # The first factor varies fastest, as in R and formulaic.
+    for backwards in itertools.product(*reversed(choices)):
+        parts = backwards[::-1]
+        label = ":".join(_label(*part) for part in parts) or "Intercept"
+        yield Column(label, tuple((factor, key) for factor, key, _ in parts))
+
+
+def _label(factor: Factor, key: str, reduced: bool) -> str:
+    if not key:
+        return factor.label
+    return f"{factor.label}[{'T.' if reduced and factor.is_category else ''}{key}]"

@@ -1,0 +1,131 @@
+"""Factors: the columns that each expression in a formula stands for, learned from the table."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.columns import as_categories, found, is_categorical, label_of
+from unwrap_stan.errors import DataError, listing
+from unwrap_stan.spec.expressions import Expression
+from unwrap_stan.spec.functions import Categories
+
+MOST_EXPANDED_ROWS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`keys` are the levels of a category or the columns of a basis. A number has the one key "".
+
+    A factor that spans the intercept has columns that sum to one, so beside an intercept it
+    loses its first. The columns of an indicator hold only 0 and 1.
+    """
+
+    expression: Expression
+    state: dict[ast.AST, dict]
+    keys: tuple[str, ...]
+    is_category: bool
+    is_indicator: bool
+    spans_intercept: bool
+
+    @property
+    def label(self) -> str:
+        return self.expression.label
+
+    def columns(self, rows: pd.DataFrame) -> dict[str, Array]:
+        """The factor on any rows, coded as it was when it was learned."""
+        value = _evaluate(self.expression, rows, self.state)
+        if not self.is_category:
+            columns = _numeric_columns(self.expression, value, rows)
+            if self.is_indicator and not np.isin(columns[""], (0, 1)).all():
+                raise DataError(
+                    f"{self.label} was only ever 0 or 1 in the fitted table, so it marks a "
+                    "condition, and other values have no meaning on a circle."
+                )
+            return columns
+        labels = _labels(value, rows)
+        codes = pd.Index(self.keys).get_indexer(labels.cat.categories)[labels.cat.codes]
+        if (codes < 0).any():
+            raise DataError(
+                f"{self.label} has {found(labels, codes < 0)}, but the fitted levels are "
+                f"{listing(self.keys)}."
+            )
+        return {key: codes == code for code, key in enumerate(self.keys)}
+
+
+def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> Factor:
+    """`rows` are distinct, and `counts` say how many headings each stands for."""
+    state: dict[ast.AST, dict] = {}
+    if expression.is_stateful:
+        # Means and knots are those of the headings, however the table tallies them.
+        thinning = max(1, counts.sum() / MOST_EXPANDED_ROWS)
+        repeats = np.repeat(np.arange(len(rows)), np.ceil(counts / thinning).astype(int))
+        used = list(dict.fromkeys(name for name, _ in expression.uses))
+        _evaluate(expression, rows[used].iloc[repeats], state)
+    value = _evaluate(expression, rows, state)
+    if isinstance(value, Categories):
+        return Factor(expression, state, _levels(expression, value, rows), True, True, True)
+    columns = _numeric_columns(expression, value, rows)
+    return Factor(
+        expression,
+        state,
+        tuple(columns),
+        is_category=False,
+        is_indicator="" in columns and bool(np.isin(columns[""], (0, 1)).all()),
+        spans_intercept=len(columns) > 1 and bool(np.allclose(sum(columns.values()), 1)),
+    )
+
+
+def _evaluate(expression: Expression, rows: pd.DataFrame, state: dict[ast.AST, dict]) -> Any:
+    value = expression.evaluate({name: rows[name] for name, _ in expression.uses}, state)
+    return Categories(value) if isinstance(value, pd.Series) and is_categorical(value) else value
+
+
+def _labels(value: Categories, rows: pd.DataFrame) -> pd.Series:
+    values = value.values.array if isinstance(value.values, pd.Series) else value.values
+    return as_categories(pd.Series(values, rows.index))
+
+
+def _levels(expression: Expression, value: Categories, rows: pd.DataFrame) -> tuple[str, ...]:
+    if np.shape(value.values) != (len(rows),):
+        raise expression.place.error("C takes one column.")
+    seen = list(_labels(value, rows).cat.categories)
+    levels = seen
+    if value.levels is not None:
+        asked = dict.fromkeys(
+            label_of(level) for level in np.atleast_1d(np.array(value.levels, object))
+        )
+        if left_out := [level for level in seen if level not in asked]:
+            raise expression.place.error(f"The table also has the levels {listing(left_out)}.")
+        levels = [level for level in asked if level in seen]
+    reference = levels[0] if value.reference is None else label_of(value.reference)
+    if reference not in levels:
+        raise expression.place.error(
+            f'There is no level "{reference}" to be the reference. The levels are {listing(levels)}.'
+        )
+    if len(levels) == 1:
+        raise expression.place.error(
+            f'{expression.label} has only the level "{reference}", so it cannot have an effect. '
+            "Remove it from the formula."
+        )
+    return reference, *(level for level in levels if level != reference)
+
+
+def _numeric_columns(expression: Expression, value: Any, rows: pd.DataFrame) -> dict[str, Array]:
+    try:
+        columns = {
+            key: np.broadcast_to(np.asarray(column, dtype=float), len(rows))
+            for key, column in (value if isinstance(value, dict) else {"": value}).items()
+        }
+    except (TypeError, ValueError):
+        raise expression.place.error("This does not give one number for each row.") from None
+    undefined = ~np.isfinite(list(columns.values())).all(axis=0)
+    if undefined.any():
+        where = "; ".join(
+            f"{name} is {found(rows[name], undefined)}" for name, _ in expression.uses
+        )
+        raise expression.place.error(f"{expression.label} is not a finite number where {where}.")
+    return columns

@@ -1,0 +1,1 @@
+"""Running the sampler on a model, and again where the first run falls short."""

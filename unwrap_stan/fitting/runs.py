@@ -1,0 +1,100 @@
+"""Fitting a generated program: sample, look at the draws, and sample again if they ask for it."""
+
+import json
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from unwrap_stan import backend
+from unwrap_stan.circular import Array
+from unwrap_stan.codegen.data import stan_data
+from unwrap_stan.codegen.inits import starting_values
+from unwrap_stan.codegen.program import names_in
+from unwrap_stan.design.design import Design
+from unwrap_stan.fitting.settings import Effort, Request
+from unwrap_stan.forward.parameters import effects_root
+from unwrap_stan.pilot import turns as whole_turns
+from unwrap_stan.pilot.pilot import Pilot
+from unwrap_stan.results.diagnosis import Health
+from unwrap_stan.results.fitted import Fitted, Record
+from unwrap_stan.results.posterior import known_variables, label_posterior, label_stats
+from unwrap_stan.results.storage import data_hash
+
+_MOST_RUNS = 3
+
+
+def fit_generated(
+    design: Design, pilot: Pilot, program: str, request: Request
+) -> tuple[Fitted, Health]:
+    executable = backend.compile_program(backend.Source(program), progress=request.progress)
+    rng = np.random.default_rng(request.seed)
+    inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
+    effort, turns = Effort.first(design, pilot), pilot.turns(design, margin=1.0)
+    wanted = known_variables(design) or {"kappa"}
+    for attempt in range(_MOST_RUNS):
+        if attempt and request.progress:
+            print("Sampling again with more care.", file=sys.stderr)
+        settings = effort.settings(request)
+        data = stan_data(design, pilot, turns, names_in(program))
+        run = backend.sample(
+            executable, data, inits, progress=request.progress, keep=wanted.__contains__, **settings
+        )
+        omitted, more_turns = check_turns(design, run, turns)
+        fitted = collect(design, pilot, program, executable, settings, run, omitted)
+        health = Health.of(fitted)
+        more_effort = effort.after(health, request)
+        if more_effort.settings(request) == settings and not more_turns:
+            break
+        effort, turns = more_effort, turns | more_turns
+    return fitted, health
+
+
+def check_turns(
+    design: Design, run: backend.Run, turns: Mapping[str, Array]
+) -> tuple[dict[str, float], dict[str, Array]]:
+    """By group term, the density that its turns left out, and better turns where there are any."""
+    omitted, better = {}, {}
+    pooled = {name: x.reshape(-1, *x.shape[2:]) for name, x in run.variables.items()}
+    for effects in design.effects:
+        if (name := effects.name) in turns:
+            some = {variable: x[:: -(-len(x) // 100)] for variable, x in pooled.items()}
+            roots, r = effects_root(name, some), some[f"r_{name}"]
+            omitted[name] = whole_turns.omitted_share(turns[name], roots, r, effects.angles)
+            if omitted[name] > whole_turns.TOLERANCE and len(turns[name]) < whole_turns.MOST_TURNS:
+                better[name] = whole_turns.needed_turns(1.2 * roots, r, effects.angles, turns[name])
+    return omitted, better
+
+
+def collect(
+    design: Design,
+    pilot: Pilot,
+    program: str,
+    executable: backend.Executable,
+    settings: Mapping[str, Any],
+    run: backend.Run,
+    omitted_turns: Mapping[str, float],
+) -> Fitted:
+    record = Record(
+        program=program,
+        cache_key=executable.key,
+        versions={name: version(name) for name in ("unwrap-stan", "numpy", "scipy", "formulaic")}
+        | executable.versions,
+        seed=settings["seed"],
+        data_hash=data_hash(design),
+        sampler=json.loads(json.dumps(settings, default=_plain)),
+        max_treedepth=run.max_treedepth,
+        prior_only=pilot.is_prior_only,
+        peaks=[
+            {"share": p.share, "b": {n: b.tolist() for n, b in p.b.items()}} for p in pilot.peaks
+        ],
+        omitted_turns=omitted_turns,
+    )
+    posterior = label_posterior(design, run.variables)
+    return Fitted(design, pilot.priors, record, posterior, label_stats(run.stats))
+
+
+def _plain(option: object) -> object:
+    return option.tolist() if isinstance(option, np.ndarray | np.generic) else str(option)

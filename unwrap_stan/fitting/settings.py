@@ -1,0 +1,112 @@
+"""The sampler's settings: quick where that is safe, and more careful after a run falls short."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from unwrap_stan.design.design import Design
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.pilot.pilot import Pilot
+from unwrap_stan.results.diagnosis.sampler import LEAST_ESS, MOST_DIVERGENT, MOST_R_HAT, Health
+
+# The chains start at the peak in coordinates of unit scale, so warm-up can be short.
+_QUICK_WARMUP = 200
+_QUICK_PHASES = {"adapt_init_phase": 25, "adapt_metric_window": 45, "adapt_step_size": 40}
+_STANS_WARMUP = 1000
+_ADAPT_DELTAS = (0.8, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked of the sampler. Nothing that they set is ever overridden."""
+
+    seed: int
+    chains: int
+    draws: int
+    warmup: int | None
+    progress: bool
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        seed: int | None,
+        chains: int,
+        draws: int,
+        warmup: int | None,
+        progress: bool,
+        options: Mapping[str, Any],
+    ) -> "Request":
+        return cls(
+            secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0),
+            whole_number("chains", chains, 1),
+            whole_number("draws", draws, 1),
+            None if warmup is None else whole_number("warmup", warmup, 0),
+            progress,
+            options,
+        )
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to work. `care` picks the step size, and only every `thin`th draw is kept."""
+
+    care: int = 0
+    warmup: int = _QUICK_WARMUP
+    thin: int = 1
+
+    @classmethod
+    def first(cls, design: Design, pilot: Pilot) -> "Effort":
+        if not design.spec.is_adaptive and design.effects:
+            return cls(warmup=_STANS_WARMUP)
+        # With few levels or wide SDs the posterior is far from the pilot's normal shape.
+        is_hard = any(
+            len(effects.grouping) < 8
+            or np.any(np.diag(pilot.effects[effects.name].covariance)[: effects.angles] > 1.2**2)
+            for effects in design.effects
+        )
+        return cls(care=int(is_hard))
+
+    def after(self, health: Health, request: Request) -> "Effort":
+        """The effort for another run, which is this one if there is no call for more."""
+        effort = self
+        if health.divergent > MOST_DIVERGENT / 2:
+            effort = replace(effort, care=min(self.care + 1, len(_ADAPT_DELTAS) - 1))
+        # A run that the user cut short is meant to be rough.
+        is_full_length = request.chains * request.draws >= 5 * LEAST_ESS
+        if is_full_length and (health.r_hat.max() > MOST_R_HAT or health.ess.min() < LEAST_ESS):
+            effort = replace(effort, thin=3 * self.thin)
+        return effort if effort == self else replace(effort, warmup=_STANS_WARMUP)
+
+    def settings(self, request: Request) -> dict[str, Any]:
+        """The arguments of the backend's `sample`."""
+        thin = 1 if "thin" in request.options else self.thin
+        warmup = self.warmup if request.warmup is None else request.warmup
+        return {
+            "seed": request.seed,
+            "chains": request.chains,
+            "draws": request.draws * thin,
+            "warmup": warmup,
+            "thin": thin,
+            # An intercept far from the data's own range needs the digits.
+            "sig_figs": 12,
+            **({"adapt_delta": _ADAPT_DELTAS[self.care]} if warmup else {}),
+            **(_QUICK_PHASES if warmup == _QUICK_WARMUP else {}),
+            **request.options,
+        }
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) < 2**32
+    ):
+        raise UnwrapError(
+            f"{name} must be a whole number from {least} to 2**32 - 1, not {value!r}."
+        )
+    return int(value)

@@ -1,0 +1,1 @@
+"""The model in NumPy: from coefficients to parameters, densities and simulated headings."""

@@ -1,0 +1,68 @@
+"""From draws of the coefficients to the family's parameters on some rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.design import Design, Matrices, Predictor
+from unwrap_stan.spec.links import Link
+
+# Variables under their names in the program, each with the draws along its first axis.
+Draws = Mapping[str, Array]
+
+
+def parameter_values(design: Design, matrices: Matrices, draws: Draws) -> dict[str, Array]:
+    """Each parameter, as draws by rows. Effects whose `r_` is not among the draws are zero."""
+    return {
+        name: apply_link(
+            predictor.link,
+            linear_predictor(predictor, matrices, draws),
+            anchor(predictor, matrices, draws),
+        )
+        for name, predictor in design.predictors.items()
+    }
+
+
+def linear_predictor(predictor: Predictor, matrices: Matrices, draws: Draws) -> Array:
+    name = predictor.name
+    # A predictor with no coefficients, as in `heading ~ 0`, has no `b`.
+    b = draws.get(f"b_{name}", np.zeros((count_draws(draws), 0)))
+    eta = b @ matrices.X[name].T + matrices.offset[name]
+    for effects in predictor.effects:
+        if (r := draws.get(f"r_{effects.name}")) is not None:
+            level = matrices.level[effects.grouping.name]
+            assert level.min() >= 0, "levels that were not fitted have no effects to look up"
+            for k, z in enumerate(matrices.Z[effects.name].T):
+                eta += r[:, level, k] * z
+    return eta
+
+
+def anchor(predictor: Predictor, matrices: Matrices, draws: Draws) -> Array | float:
+    """The part of the linear predictor that an anchored link leaves unbent."""
+    if not predictor.link.anchored:
+        return 0.0
+    return draws[f"b_{predictor.name}"][:, :1] + matrices.offset[predictor.name]
+
+
+def apply_link(link: Link, eta: Array, unbent: Array | float) -> Array:
+    return wrap(unbent + link.apply(eta - unbent)) if link.anchored else link.apply(eta)
+
+
+def count_draws(draws: Draws) -> int:
+    return max((len(values) for values in draws.values()), default=1)
+
+
+def effects_root(name: str, draws: Draws) -> Array:
+    """Per draw, the Cholesky factor of the covariance of one term's group effects."""
+    sd = draws[f"sd_{name}"]
+    # Stored draws are rounded, which can leave a correlation matrix just short of definite.
+    identity = np.eye(sd.shape[1])
+    correlation = draws.get(f"cor_{name}", identity) * (1 - 1e-7) + 1e-7 * identity
+    return sd[:, :, None] * np.linalg.cholesky(correlation)
+
+
+def draw_effects(name: str, draws: Draws, levels: int, rng: np.random.Generator) -> Array:
+    """Effects for new levels, as draws by levels by effects."""
+    root = effects_root(name, draws)
+    return rng.standard_normal((len(root), levels, root.shape[1])) @ root.swapaxes(1, 2)

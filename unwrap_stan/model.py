@@ -1,0 +1,195 @@
+"""`Model`, which calls the stages in order and holds no logic of its own."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan import backend
+from unwrap_stan.codegen.data import stan_data
+from unwrap_stan.codegen.program import names_in, write_program
+from unwrap_stan.describe import describe
+from unwrap_stan.design.design import build_design
+from unwrap_stan.design.priors import priors_table, resolve_priors
+from unwrap_stan.design.table import as_frame, no_such_column, read_table
+from unwrap_stan.errors import warn
+from unwrap_stan.fitting.runs import fit_generated
+from unwrap_stan.fitting.settings import Request, whole_number
+from unwrap_stan.pilot.pilot import Pilot, prior_pilot, run_pilot
+from unwrap_stan.results.diagnosis import find_problems
+from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.results.simulation import simulate_table
+from unwrap_stan.results.storage import to_fit
+from unwrap_stan.spec.spec import read_spec
+
+
+class Model:
+    """A regression model of angles. It is immutable, and building one never compiles.
+
+    Parameters
+    ----------
+    *formulas
+        The first names the response and models the mean direction. Each further one names a
+        parameter of the family, as in `"kappa ~ cue"`. A parameter with no formula gets `~ 1`.
+    data
+        A pandas DataFrame, or what `pandas.DataFrame` accepts. It is never modified. Rows that
+        lack a value that the model uses are dropped, with one warning.
+    units
+        `"radians"` (the default), `"degrees"`, `"hours"` or the length of one turn.
+    family
+        `"von_mises"` or `"uniform"`.
+    links
+        By parameter. For `mu`, `"circular_modulo"` (the default) or `"arctan"`. For `kappa`,
+        `"softplus"` (the default) or `"log"`.
+    priors
+        Stan distributions as text, in the model's units, by variable or by summary row.
+    counts
+        A column of frequencies, for tallied data.
+    collapse
+        Whether the program sums rows into cells, which is exact and much faster. `False`
+        writes the likelihood over rows, which is the form to edit.
+    parameterization
+        Of the group effects: `"adaptive"` or the textbook `"non_centred"`. Same posterior.
+
+    Examples
+    --------
+    >>> table = {"heading": [10, 350, 20, 100, 80, 95], "cue": [0, 0, 0, 1, 1, 1]}
+    >>> model = Model("heading ~ cue", data=table, units="degrees")
+    >>> model.priors.loc["b_mu[cue]", "prior"]
+    'circular_uniform'
+    """
+
+    def __init__(
+        self,
+        *formulas: str,
+        data: Any,
+        units: str | float | None = None,
+        family: str = "von_mises",
+        links: Mapping[str, str] | None = None,
+        priors: Mapping[str, str] | None = None,
+        counts: str | None = None,
+        collapse: bool = True,
+        parameterization: str = "adaptive",
+    ) -> None:
+        spec = read_spec(
+            formulas,
+            units=units,
+            family=family,
+            links=links,
+            priors=priors,
+            counts=counts,
+            collapse=collapse,
+            parameterization=parameterization,
+        )
+        self._frame = as_frame(data).copy()
+        self._design = build_design(spec, read_table(spec, self._frame))
+        # The defaults wait for the pilot, but a mistake in the user's priors shows now.
+        resolve_priors(self._design, {})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"A Model cannot be changed. Build a new one to get another {name}."
+            )
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        return describe(self._design, self._pilot.priors)
+
+    @cached_property
+    def _pilot(self) -> Pilot:
+        return run_pilot(self._design)
+
+    @cached_property
+    def stan_code(self) -> str:
+        """The Stan program. It needs no compiler."""
+        return write_program(self._design, self._pilot.priors)
+
+    @property
+    def stan_data(self) -> dict[str, Any]:
+        """The program's data, with angles in radians."""
+        turns = self._pilot.turns(self._design, margin=1.5)
+        return deepcopy(stan_data(self._design, self._pilot, turns, names_in(self.stan_code)))
+
+    @property
+    def priors(self) -> pd.DataFrame:
+        """Every prior in force, in the model's units, and where each came from."""
+        return priors_table(self._design, self._pilot.priors)
+
+    def compile(self, *, progress: bool = True) -> Path:
+        """The path of the cached executable, which is built if it is not there yet."""
+        return backend.compile_program(backend.Source(self.stan_code), progress=progress).path
+
+    def fit(
+        self,
+        *,
+        seed: int | None = None,
+        chains: int = 4,
+        draws: int = 1000,
+        warmup: int | None = None,
+        progress: bool = True,
+        prior_only: bool = False,
+        **sample_options: Any,
+    ) -> Fit:
+        """Sample the posterior, and warn of each problem that `diagnose` finds.
+
+        A run that diverges or mixes badly is repeated with more care, at most twice, changing
+        only the settings that are not given here.
+
+        Parameters
+        ----------
+        seed
+            The same seed gives the same draws. With none, one is drawn and recorded.
+        chains, draws
+            How many chains, and how many draws to keep from each.
+        warmup
+            Iterations before the draws. The default suits the model.
+        progress
+            Whether to show progress while installing, compiling and sampling.
+        prior_only
+            Ignore the headings, so that the `posterior` group holds draws from the priors.
+        **sample_options
+            For CmdStanPy's `sample`, such as `adapt_delta`.
+
+        Returns
+        -------
+        ArviZ inference data, with angles in radians.
+        """
+        request = Request.of(seed, chains, draws, warmup, progress, sample_options)
+        design, response = self._design, self._design.spec.response
+        if not prior_only and not design.has_response:
+            raise no_such_column(self._frame, response.label, response.place)
+        pilot = prior_pilot(design, self._pilot.priors) if prior_only else self._pilot
+        fitted, health = fit_generated(design, pilot, self.stan_code, request)
+        for problem in find_problems(fitted, health):
+            warn(problem.message)
+        return to_fit(fitted)
+
+    def simulate(
+        self, values: Mapping[str, float] | Fit, *, seed: int | None = None
+    ) -> pd.DataFrame:
+        """The table with a simulated response, for newly drawn animals.
+
+        The table needs no response column. A tallied row becomes one row for each heading.
+
+        Parameters
+        ----------
+        values
+            A dict keyed by summary row, in the model's units, or a fit, of which one draw is
+            taken. Correlations default to zero. A level's own effect is drawn unless given.
+        seed
+            The same seed gives the same table.
+
+        Examples
+        --------
+        >>> model = Model("heading ~ cue", data={"cue": [0, 1]}, units="degrees")
+        >>> values = {"b_mu[Intercept]": 90, "b_mu[cue]": 45, "b_kappa[Intercept]": 1e6}
+        >>> model.simulate(values, seed=1).round()["heading"].tolist()
+        [90.0, 135.0]
+        """
+        rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+        return simulate_table(self._design, self._frame, values, rng)

@@ -1,0 +1,177 @@
+"""Sampler aids, read off the pilot's peak. They set the coordinates that Stan moves in, and
+the posterior is the same for any values of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from unwrap_stan.circular import Array, kappa_to_resultant
+from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.forward.families import Score
+from unwrap_stan.pilot.block import Block, Covariances, block_diagonal, factorise, information
+
+
+@dataclass(frozen=True)
+class CoefficientAids:
+    """`b = centre + axes @ z`, with z near unit scale and within `lower` and `upper`.
+
+    `window @ z` gives the angles that the window keeps within half a turn. The variance of z is
+    about `noise` plus, for each group term, `spread @ sd**2`.
+    """
+
+    centre: Array
+    axes: Array
+    window: Array
+    lower: Array
+    upper: Array
+    noise: Array
+    spread: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class EffectAids:
+    """A normal approximation to what each level's data say about its effects.
+
+    Its precision is `info`. The pull on the effects, stacked effect by effect, is
+    `total - share @ b - links @ (the effects of coarser terms)`.
+    """
+
+    info: Array
+    total: Array
+    share: Array
+    links: sparse.csr_array
+    mode: Array
+    covariance: Array
+
+    @property
+    def doubt(self) -> Array:
+        """The covariance of each level's effects, given its data and the pilot's covariance."""
+        return np.linalg.inv(self.info + np.linalg.inv(self.covariance))
+
+
+def coefficient_aids(
+    block: Block, theta: Array, score: Score, covariances: Covariances
+) -> CoefficientAids:
+    free = block.X.shape[1]
+    prior = block.prior_terms(theta, covariances)[1]
+    precision = prior + information(block.jacobian(theta), score.information)
+    columns = np.eye(block.size, free, -block.fixed.start)
+    if free:
+        columns = factorise(precision).solve(columns)
+    root = np.linalg.cholesky(columns[block.fixed])
+
+    # Bounded coefficients lead, so that each has a coordinate of its own. Angles come last,
+    # so that their windows move with the slopes.
+    penalty = block.penalty
+    is_bounded = np.isfinite(penalty.lower) | np.isfinite(penalty.upper)
+    order = [
+        j for j in np.argsort(penalty.is_angle * 2 + ~is_bounded, kind="stable") if block.is_free[j]
+    ]
+    rotation, triangle = np.linalg.qr((block.basis @ root)[order].T)
+    rotation = rotation * np.sign(np.diag(triangle))
+    axes = block.basis @ root @ rotation
+
+    centre, lower, upper = block.b(theta), np.full(free, -np.inf), np.full(free, np.inf)
+    for k, j in enumerate(order[: is_bounded.sum()]):
+        scale = min(np.linalg.norm(axes[j]), (penalty.upper[j] - penalty.lower[j]) / 4)
+        inside = np.clip(centre[j], penalty.lower[j] + scale, penalty.upper[j] - scale)
+        centre = centre + axes[:, k] / axes[j, k] * (inside - centre[j]) * ~is_bounded
+        centre[j], axes[j] = inside, scale * np.eye(free)[k]
+        lower[k], upper[k] = (
+            (penalty.lower[j] - inside) / scale,
+            (penalty.upper[j] - inside) / scale,
+        )
+
+    first_angle = free - block.free_angles
+    window = np.zeros((block.free_angles, free))
+    window[:, first_angle:] = _whole_number_axes(axes[order[first_angle:], first_angle:])
+
+    # How an error in each group effect carries into z.
+    carried = rotation.T @ np.linalg.solve(root, (prior @ columns).T)
+    noise, spread = np.ones(free), {}
+    for effects in block.terms:
+        by_effect = carried[:, block.span[effects.name]].reshape(
+            free, len(effects.coding), len(effects.grouping)
+        )
+        noise -= np.einsum("kaj,ab,kbj->k", by_effect, covariances[effects.name], by_effect)
+        spread[effects.name] = (by_effect**2).sum(axis=2)
+    noise = np.maximum(noise, 1e-8)
+    at_mode = noise + sum(shares @ np.diag(covariances[name]) for name, shares in spread.items())
+    spread = {name: shares / at_mode[:, None] for name, shares in spread.items()}
+    return CoefficientAids(centre, axes, window, lower, upper, noise / at_mode, spread)
+
+
+def effect_aids(
+    block: Block, theta: Array, score: Score, covariances: Covariances
+) -> dict[str, EffectAids]:
+    """Each term's aids take coarser terms as given, and average over finer ones."""
+    jacobian = block.jacobian(theta)
+    weights, gradient = score.information, score.gradient
+    if score.pull is not None:
+        weights, gradient = _pooled_pull(block, score.pull, score.information)
+    remaining = information(jacobian, weights)
+    totals = remaining @ theta + jacobian.T @ gradient
+    prior = block.prior_terms(theta, covariances)[1]
+    whole, whole_totals = remaining + prior, totals
+    from_b = np.linalg.inv(block.basis[block.is_free]) @ np.eye(len(block.is_free))[block.is_free]
+    aids = {}
+    for position, effects in enumerate(block.terms):
+        own = block.span[effects.name]
+        values, vectors = np.linalg.eigh(block.level_blocks(remaining, effects))
+        info = vectors * np.maximum(values, 0)[:, None] @ vectors.swapaxes(1, 2)
+        precisions = info + np.linalg.inv(covariances[effects.name])
+
+        # Between crossed terms the levels are coupled, which `info` leaves out. So solve the
+        # whole system for where the effects lie and how they follow b, and pull them there.
+        upto, coarser = slice(0, own.stop), slice(own.stop, block.fixed.start)
+        given = whole_totals[upto] - whole[upto, own.stop :] @ theta[own.stop :]
+        right = np.column_stack([given, whole[upto, block.fixed].toarray()])
+        pulls = block_diagonal(precisions) @ factorise(whole[upto, upto]).solve(right)[own]
+        share, links = pulls[:, 1:] @ from_b, remaining[own, coarser]
+        total = pulls[:, 0] + share @ block.b(theta) + links @ theta[coarser]
+        mode = block.r(theta, effects)
+        aids[effects.name] = EffectAids(
+            info, total, share, _sorted_rows(links), mode, covariances[effects.name]
+        )
+        if position + 1 < len(block.terms):
+            coupling = remaining[:, own]
+            remaining = (
+                remaining - coupling @ block_diagonal(np.linalg.inv(precisions)) @ coupling.T
+            )
+    return aids
+
+
+def _sorted_rows(matrix: sparse.csc_array) -> sparse.csr_array:
+    return sparse.csr_array(matrix).sorted_indices()
+
+
+def _pooled_pull(block: Block, pull: Array, expected: Array) -> tuple[Array, Array]:
+    """Weights and gradients for a direction, from each level's rows in each condition.
+
+    A weak set of rows says little about its turn, so it is weighed down and cannot mislead.
+    """
+    finest = block.terms[0]
+    indicators = [
+        block.X[:, : block.free_angles],
+        block.matrices.Z[finest.name][:, : finest.coding.indicators],
+    ]
+    pool = distinct_rows(np.column_stack([block.level(finest), *indicators]))
+    pooled = sum_by(pool, pull)[pool]
+    damping = kappa_to_resultant(np.abs(pooled)) ** 2
+    share = expected / np.maximum(sum_by(pool, expected)[pool], 1e-300)
+    weights, turn = share * np.abs(pooled) * damping, np.angle(pooled)
+    return weights, weights * turn + damping * (pull * np.exp(-1j * turn)).imag
+
+
+def _whole_number_axes(triangle: Array) -> Array:
+    """Subtract whole multiples of earlier angles, until each is as narrow as that makes it.
+
+    The results are angles too. Where one condition is uniform and another tight, the window
+    then lies along the ridge and not across it.
+    """
+    reduced = triangle.copy()
+    for i in range(len(reduced)):
+        for j in reversed(range(i)):
+            reduced[i] -= np.round(reduced[i, j] / reduced[j, j]) * reduced[j]
+    return reduced

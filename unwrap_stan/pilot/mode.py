@@ -1,0 +1,125 @@
+"""Climbing to the nearest peak: Fisher scoring for each parameter in turn, and EM for the
+covariance of the group effects. It sees a family only through its density and scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.groups import Effects
+from unwrap_stan.forward.families import Density, Observed
+from unwrap_stan.pilot.block import Block, factorise, information
+from unwrap_stan.spec.links import Kind
+
+_MOST_ROUNDS = 40
+
+# Keeps kappa finite where headings are identical.
+_LEAST_VARIANCE = 1e-10
+
+
+@dataclass
+class Mode:
+    """`variance` is that of each cell's direction, from the doubt about its group effects."""
+
+    blocks: Mapping[str, Block]
+    density: Density
+    observed: Observed
+    theta: dict[str, Array]
+    covariances: dict[str, Array]
+    variance: Array | float = 0.0
+    log_volumes: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def values(self) -> dict[str, Array]:
+        return {name: block.value(self.theta[name]) for name, block in self.blocks.items()}
+
+    @property
+    def blurred(self) -> Observed:
+        """The headings as seen from an uncertain direction. Without this, effects fitted to a
+        few rows each would seem to leave no scatter, and kappa would run away."""
+        shrinkage = np.exp(-np.clip(self.variance, _LEAST_VARIANCE, 1) / 2)
+        return Observed(self.observed.n, self.observed.resultant * shrinkage)
+
+    @property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the posterior mass under this peak, up to a constant."""
+        priors = (
+            b.log_prior(self.theta[name], self.covariances) for name, b in self.blocks.items()
+        )
+        likelihood = self.density.log_density(self.observed, self.values).sum()
+        return float(likelihood + sum(priors) + sum(self.log_volumes.values()))
+
+    def climb(self) -> "Mode":
+        for _ in range(_MOST_ROUNDS):
+            if sum(self._step(name) for name, block in self.blocks.items() if block.size) < 0.02:
+                break
+        return self
+
+    def _step(self, name: str) -> float:
+        """Improve one parameter, and say roughly how much the log density gained."""
+        block, theta, values, observed = (
+            self.blocks[name],
+            self.theta[name],
+            self.values,
+            self.blurred,
+        )
+
+        def objective(point: Array) -> float:
+            with np.errstate(all="ignore"):
+                fit = self.density.log_density(observed, values | {name: block.value(point)})
+                return fit.sum() + block.log_prior(point, self.covariances)
+
+        score, jacobian = self.density.scores(observed, values)[name], block.jacobian(theta)
+        gradient, precision = block.prior_terms(theta, self.covariances)
+        precision = precision + information(jacobian, score.information)
+        factors = factorise(precision)
+        step = factors.solve(gradient + jacobian.T @ score.gradient)
+        before, gain = objective(theta), 0.0
+        for length in 0.5 ** np.arange(12):
+            if (after := objective(theta + length * step)) >= before:
+                self.theta[name], gain = theta + length * step, after - before
+                break
+
+        self.log_volumes[name] = -np.log(np.abs(factors.U.diagonal())).sum() / 2
+        doubts = {e.name: np.linalg.inv(block.level_blocks(precision, e)) for e in block.terms}
+        for effects in block.terms:
+            log_determinant = np.linalg.slogdet(self.covariances[effects.name])[1]
+            self.log_volumes[name] -= len(effects.grouping) * log_determinant / 2
+            gain += self._update_covariance(block, effects, doubts[effects.name])
+        if block.link.kind is Kind.DIRECTION and block.terms:
+            self.variance = sum(_cell_variance(block, e, doubts[e.name]) for e in block.terms)
+        return gain
+
+    def _update_covariance(self, block: Block, effects: Effects, doubt: Array) -> float:
+        r, old = block.r(self.theta[block.predictor.name], effects), self.covariances[effects.name]
+        _nearest_images(r, old, effects.angles)
+        levels = len(r)
+        spread = r.T @ r / (levels - 1) + doubt.mean(axis=0)
+        sd = np.sqrt(np.diag(spread))
+        correlation = spread / np.outer(sd, sd) * effects.is_correlated * levels / (levels + 1)
+        np.fill_diagonal(correlation, 1)
+        lowest, _, highest = block.sd_range[effects.name]
+        sd = np.clip(sd, lowest, highest)
+        self.covariances[effects.name] = correlation * np.outer(sd, sd)
+        return float(levels * np.sum(np.log(sd / np.sqrt(np.diag(old))) ** 2))
+
+
+def starting_covariances(blocks: Mapping[str, Block]) -> dict[str, Array]:
+    return {
+        name: np.diag(typical**2)
+        for block in blocks.values()
+        for name, (_, typical, _) in block.sd_range.items()
+    }
+
+
+def _cell_variance(block: Block, effects: Effects, doubt: Array) -> Array:
+    Z, level = block.matrices.Z[effects.name], block.level(effects)
+    return sum(z * np.einsum("ck,ck->c", doubt[level, k], Z) for k, z in enumerate(Z.T))
+
+
+def _nearest_images(r: Array, covariance: Array, angles: int) -> None:
+    """Move each angle, in place, by whole turns toward what the earlier ones predict."""
+    for k in range(angles):
+        expected = r[:, :k] @ np.linalg.solve(covariance[:k, :k], covariance[:k, k])
+        r[:, k] = expected + wrap(r[:, k] - expected)

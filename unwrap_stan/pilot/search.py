@@ -1,0 +1,171 @@
+"""The global search for a direction's slopes, whose likelihood has a peak for each winding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+from scipy.special import i0e
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import distinct_rows
+from unwrap_stan.forward.families import Observed
+from unwrap_stan.pilot.block import Block
+
+# In radians per SD: eleven turns over an evenly spread predictor, and 13 default prior SDs.
+_REACH = 20.0
+_MOST_CELLS = 4000
+_MOST_PEAKS = 4
+
+
+def slope_peaks(block: Block, observed: Observed) -> list[Array]:
+    """Standardised slopes that are worth a full fit."""
+    if block.X.shape[1] == block.free_angles:
+        return [np.zeros(0)]
+    # Pooling across animals fails where each has its own direction, and pooling within them
+    # where the predictor differs only between them. So try each.
+    indicators = block.X[:, : block.free_angles]
+    poolings = [indicators]
+    if block.link.is_periodic:
+        poolings += [np.column_stack([indicators, block.level(e)]) for e in block.terms[:2]]
+    peaks: list[Array] = []
+    for pooling in poolings:
+        periodogram = _Periodogram(block, observed, distinct_rows(pooling))
+        peaks += [peak for peak in periodogram.peaks() if _is_new(peak, peaks)]
+    return peaks
+
+
+def _is_new(peak: Array, others: list[Array]) -> bool:
+    return all(np.linalg.norm(peak - other) > 0.3 for other in others)
+
+
+class _Periodogram:
+    """The fit of some slopes, when each pool of cells takes the direction that suits it."""
+
+    def __init__(self, block: Block, observed: Observed, pool: Array) -> None:
+        self.block, self.size = block, block.X.shape[1] - block.free_angles
+        self.rng = np.random.default_rng(0)
+        chosen = self._some_cells(pool, max(_MOST_CELLS // self.size, _MOST_CELLS // 4))
+        self.pool = np.unique(pool[chosen], return_inverse=True)[1]
+        self.x = block.X[chosen, block.free_angles :]
+        self.vectors = (observed.resultant * np.exp(-1j * block.value(np.zeros(block.size))))[
+            chosen
+        ]
+        self.vectors /= observed.n[chosen].sum()
+        self.summing = sparse.csr_array((self.vectors, (self.pool, np.arange(len(chosen)))))
+        self.total = observed.n.sum()
+        self.is_free_to_turn = block.free_angles > 0 or (
+            block.link.is_periodic and bool(block.terms)
+        )
+
+    def peaks(self) -> list[Array]:
+        expected = self.block.prior_centre()[self.block.free_angles :]
+        found = self._climb_from([np.zeros(self.size), expected, *self._joint_starts()])
+        for _ in range(3):
+            best = found[0]
+            found = self._climb_from([*found, *self._starts_along_axes(best)])
+            if not _is_new(found[0], [best]):
+                break
+        # The pooled fit is rough, so keep whatever a full fit might raise to the top.
+        heights = self.height(np.array(found))
+        margin = 8 + 0.1 * max(self._gain(self.resultant(found[0][None]))[0], 0)
+        return [peak for peak, h in zip(found, heights, strict=True) if h > heights[0] - margin]
+
+    def resultant(self, slopes: Array) -> Array:
+        """The pooled mean resultant length under each row of slopes."""
+        turn = self._bend(self.x @ slopes.T).astype(np.float32 if len(slopes) > 50 else float)
+        sums = self.summing @ np.cos(turn) - 1j * (self.summing @ np.sin(turn))
+        return (np.abs(sums) if self.is_free_to_turn else sums.real).sum(axis=0)
+
+    def height(self, slopes: Array) -> Array:
+        """The log posterior, with kappa at its best."""
+        return self._gain(self.resultant(slopes)) + self._log_prior(slopes)
+
+    def _gain(self, resultant: Array) -> Array:
+        length = np.clip(resultant, 0, 1 - 1e-9)
+        kappa = length * (2 - length**2) / (1 - length**2)
+        return self.total * (kappa * (length - 1) - np.log(i0e(kappa)))
+
+    def _log_prior(self, slopes: Array) -> Array:
+        block = self.block
+        b = block.constants + slopes @ block.basis[:, block.free_angles :].T
+        return block.penalty.log_densities(b)[:, block.predictor.angles :].sum(axis=1)
+
+    def _bend(self, eta: Array) -> Array:
+        return self.block.link.apply(eta) if self.block.link.anchored else eta
+
+    def _some_cells(self, pool: Array, most: int) -> Array:
+        """Whole pools in random order, with no pool taking more than its share."""
+        if len(pool) <= most:
+            return np.arange(len(pool))
+        shuffled = self.rng.permutation(len(pool))
+        shuffled = shuffled[
+            np.argsort(self.rng.permutation(pool.max() + 1)[pool[shuffled]], kind="stable")
+        ]
+        starts = np.flatnonzero(np.diff(pool[shuffled], prepend=-1))
+        rank = np.arange(len(pool)) - np.repeat(starts, np.diff(starts, append=len(pool)))
+        return shuffled[rank < max(most // len(starts), 100)][:most]
+
+    def _joint_starts(self) -> Iterator[Array]:
+        """Where two slopes both wind, neither shows alone."""
+        if self.size == 1 or self.block.link.anchored:
+            return
+        spreads = np.repeat([1.5, 3, 6], 400)[:, None]
+        tries = spreads * self.rng.standard_normal((len(spreads), self.size))
+        yield from tries[np.argsort(-self.resultant(tries))[:3]]
+        yield self._slopes_between_neighbours()
+
+    def _slopes_between_neighbours(self) -> Array:
+        """Near neighbours differ by less than a turn, so their differences need no unwrapping."""
+        points = np.column_stack([self.x, 1e6 * self.pool])
+        near = KDTree(points).query(points, k=list(range(1, min(7, len(points)) + 1)))[1]
+        steps = (self.x[near] - self.x[:, None]).reshape(-1, self.size)
+        turns = self.vectors[near] * self.vectors[:, None].conj()
+        turns = (turns * (self.pool[near] == self.pool[:, None])).ravel()
+        slopes, inverse = np.zeros(self.size), np.linalg.pinv(steps.T * np.abs(turns) @ steps)
+        for _ in range(30):
+            slopes += inverse @ steps.T @ (turns * np.exp(-1j * steps @ slopes)).imag
+        return slopes
+
+    def _starts_along_axes(self, centre: Array) -> list[Array]:
+        """Peaks along each standardised slope, and along each slope as the user gave it."""
+        block = self.block
+        given = np.linalg.inv(block.basis[block.is_free])[block.free_angles :, block.free_angles :]
+        axes = np.vstack([np.eye(self.size), (given / np.linalg.norm(given, axis=0)).T])
+        starts, lengths = [], []
+        for axis in np.unique(axes.round(6), axis=0):
+            step = max(1.0 / np.ptp(np.r_[self.x @ axis, 0, 1]), _REACH / 500)
+            half = np.arange(step, _REACH, step)
+            line = centre + np.r_[-half[::-1], 0, half][:, None] * axis
+            length = self.resultant(line)
+            is_peak = (length > np.roll(length, 1)) & (length >= np.roll(length, -1))
+            is_peak[[0, len(half), -1]] = False
+            starts += list(line[is_peak])
+            lengths += list(length[is_peak])
+        if not starts:
+            return []
+        # A grid misses the very top, so rank each peak by what climbing might make of it.
+        here = self.resultant(centre[None])[0]
+        top = max(here, *lengths)
+        hope = self._gain(np.minimum(1.05 * np.array(lengths), top)) + self._log_prior(
+            np.array(starts)
+        )
+        worthwhile = hope > self.height(centre[None])[0] - 8 - 0.1 * self._gain(np.array(here))
+        return [starts[i] for i in np.argsort(-hope)[: 2 * _MOST_PEAKS] if worthwhile[i]]
+
+    def _climb_from(self, starts: list[Array]) -> list[Array]:
+        """The distinct peaks above these starts, highest first."""
+
+        def depth(slopes: Array) -> tuple[float, Array]:
+            heights = self.height(slopes + 1e-7 * np.eye(self.size + 1, self.size, -1)) / self.total
+            return -heights[0], (heights[0] - heights[1:]) / 1e-7
+
+        tops = [
+            minimize(depth, start, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
+            for start in np.unique(starts, axis=0)
+        ]
+        peaks: list[Array] = []
+        for i in np.argsort(-self.height(np.array(tops)), kind="stable"):
+            peaks += [tops[i]] if _is_new(tops[i], peaks) else []
+        return peaks[:_MOST_PEAKS]

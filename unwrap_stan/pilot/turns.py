@@ -1,0 +1,80 @@
+"""Which whole turns the wrapped normal of the group effects must sum over.
+
+Every turn costs time in every gradient, so take as few as the pilot allows, and check the
+choice against the draws.
+"""
+
+import numpy as np
+from scipy.special import softmax
+
+from unwrap_stan.circular import TAU, Array, wrap
+from unwrap_stan.pilot.aids import EffectAids
+
+MOST_TURNS = 400
+
+# The error allowed in the log density, summed over levels and averaged over draws.
+TOLERANCE = 0.01
+
+
+def turns_for_pilot(aids: EffectAids, angles: int, sd_limit: Array, margin: float) -> Array:
+    """Turns for the covariances that the posterior may hold, with SDs `margin` times wider."""
+    rng, draws = np.random.default_rng(0), 40
+    levels, size = aids.mode.shape
+    sd = np.sqrt(np.diag(aids.covariance))
+    correlation = aids.covariance / np.outer(sd, sd)
+
+    # An SD is unsure where there are few levels, or where their data say little about it.
+    doubt = aids.doubt
+    informed = np.sum((1 - np.diagonal(doubt, axis1=1, axis2=2) / sd**2) ** 2, axis=0)
+    unsure = 1.5 / np.sqrt(2 * informed + 0.5) + 0.15 * sd
+    sds = np.minimum(margin * sd * np.exp(unsure * rng.standard_normal((draws, size))), sd_limit)
+    kept = rng.uniform(0.7, 1, (draws, 1, 1))
+    roots = sds[:, :, None] * np.linalg.cholesky(kept * correlation + (1 - kept) * np.eye(size))
+
+    noise = rng.standard_normal((2, draws, levels, size))
+    fitted = aids.mode + np.einsum("jab,djb->dja", np.linalg.cholesky(doubt), noise[0])
+    fresh = noise[1] @ roots.swapaxes(1, 2)
+    return needed_turns(
+        roots, np.concatenate([fitted, fresh], axis=1), angles, np.zeros((1, size), int)
+    )
+
+
+def needed_turns(roots: Array, r: Array, angles: int, known: Array) -> Array:
+    """The known turns, and the fewest more that serve these draws of the root and the effects."""
+    turns, shares = _shares(roots, r, angles)
+    left_after = shares.sum() - np.cumsum(shares)
+    needed = turns[: min(int(np.argmax(left_after < TOLERANCE / 5)) + 1, MOST_TURNS)]
+    return np.unique(np.vstack([known, needed]), axis=0)
+
+
+def omitted_share(turns: Array, roots: Array, r: Array, angles: int) -> float:
+    """The density that these turns leave out, summed over levels and averaged over draws."""
+    candidates, shares = _shares(roots, r, angles)
+    used = set(map(tuple, turns))
+    return float(sum(s for t, s in zip(candidates, shares, strict=True) if tuple(t) not in used))
+
+
+def _shares(roots: Array, r: Array, angles: int) -> tuple[Array, Array]:
+    """Turns, no turn first and then by importance, and each one's share of the density."""
+    turns = _candidates(roots, angles)
+    reduced = np.concatenate([wrap(r[..., :angles]), r[..., angles:]], axis=-1)
+    shares = np.zeros(len(turns))
+    for whiten, effects in zip(np.linalg.inv(roots), reduced, strict=True):
+        shifts = TAU * turns @ whiten.T
+        images = -effects @ whiten.T @ shifts.T - (shifts**2).sum(axis=1) / 2
+        shares += softmax(images, axis=1).sum(axis=0) / len(roots)
+    order = np.lexsort((-shares, turns.any(axis=1)))
+    return turns[order], shares[order]
+
+
+def _candidates(roots: Array, angles: int) -> Array:
+    """One turn of any one or two angles, and the turns that wider effects would land on."""
+    size = roots.shape[-1]
+    noise = np.random.default_rng(0).standard_normal((len(roots), 8000 // len(roots) + 1, size))
+    landed = np.round(1.3 * noise @ roots.swapaxes(1, 2) / TAU).reshape(-1, size)
+    landed = landed[landed[:, :angles].any(axis=1)] * (np.arange(size) < angles)
+    landed, counts = np.unique(np.vstack([landed, -landed]), axis=0, return_counts=True)
+    single = np.vstack([np.eye(angles, size), -np.eye(angles, size), np.zeros(size)])
+    pairs = (single[:, None] + single).reshape(-1, size)
+    common = landed[np.argsort(-counts, kind="stable")[: 3 * MOST_TURNS]]
+    return np.unique(np.vstack([pairs, common]).astype(int), axis=0)

@@ -1,0 +1,41 @@
+"""Reasons not to trust a fit: in the sampler, in the posterior's shape, and in the residuals."""
+
+from unwrap_stan.results.diagnosis.ambiguity import rival_peaks, undetermined_directions
+from unwrap_stan.results.diagnosis.problem import Problem
+from unwrap_stan.results.diagnosis.residuals import residual_problems
+from unwrap_stan.results.diagnosis.sampler import Health, sampler_problems
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.results.storage import read_fit
+
+__all__ = ["Health", "Problem", "diagnose", "find_problems"]
+
+
+def diagnose(fit: Fit) -> list[Problem]:
+    """The problems with a fit, each with what it means and what to do.
+
+    `Model.fit` warns of the same ones.
+
+    Returns
+    -------
+    list of Problem
+        Each has a short `name` and a `message`. The list is empty for a healthy fit.
+
+    Examples
+    --------
+    >>> import unwrap_stan as us
+    >>> table = {"heading": [10, 350, 20, 5, 100, 80, 95, 85], "cue": [0, 0, 0, 0, 1, 1, 1, 1]}
+    >>> fit = us.Model("heading ~ cue", data=table, units="degrees").fit(seed=1, progress=False)
+    >>> us.diagnose(fit)
+    []
+    """
+    fitted = read_fit(fit)
+    return find_problems(fitted, Health.of(fitted))
+
+
+def find_problems(fitted: Fitted, health: Health) -> list[Problem]:
+    problems = list(sampler_problems(fitted, health))
+    if not fitted.record.prior_only and fitted.design.predictors:
+        problems += [*rival_peaks(fitted), *undetermined_directions(fitted)]
+        problems += residual_problems(fitted)
+    return problems

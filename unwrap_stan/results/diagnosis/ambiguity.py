@@ -1,0 +1,77 @@
+"""What the data leave open, however well the chains agree."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unwrap_stan import circular
+from unwrap_stan.design.coefficients import b_coefficients
+from unwrap_stan.design.design import Design, Predictor
+from unwrap_stan.design.priors import condition_means, conditions_of
+from unwrap_stan.forward.parameters import apply_link
+from unwrap_stan.results.diagnosis.problem import Problem
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.spec.links import Kind
+
+LEAST_RIVAL_SHARE = 0.02
+
+
+def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
+    best, *rivals = fitted.record.peaks
+    share = sum(rival["share"] for rival in rivals)
+    if share < LEAST_RIVAL_SHARE:
+        return
+    design, slopes = fitted.design, []
+    for name, b in best["b"].items():
+        predictor, other = design.predictors[name], rivals[0]["b"][name]
+        gaps = np.abs(np.subtract(b, other)) * predictor.standard.scale
+        gaps[: predictor.angles] = 0
+        for k, c in enumerate(b_coefficients(predictor)):
+            if gaps[k] > gaps.max() / 2:
+                unit = c.size_of_unit(design.spec.units)
+                slopes.append(
+                    f"{c.name} could be {other[k] / unit:.3g} as well as {b[k] / unit:.3g}"
+                )
+    yield Problem(
+        "rival_peaks",
+        f"The data fit more than one winding round the circle: {'; '.join(slopes[:3])}. The rival "
+        f"peaks hold about {share:.0%} of the posterior, and chains seldom cross between peaks, "
+        "so the intervals may leave them out. Give the slope a prior that says which is "
+        "plausible, or add rows between the predictor's present values. If it has only a few "
+        "values, treat it as categories with C().",
+    )
+
+
+def undetermined_directions(fitted: Fitted) -> Iterator[Problem]:
+    design, vague = fitted.design, []
+    for name, predictor in design.predictors.items():
+        if predictor.link.kind is Kind.DIRECTION and len(predictor.coding):
+            b = fitted.some_draws(2000)[f"b_{name}"]
+            directions = apply_link(
+                predictor.link, b @ condition_means(design, predictor).T, b[:, :1]
+            )
+            arcs = circular.arc_length(*circular.hdi(directions, axis=0))
+            labels = condition_labels(design, predictor)
+            vague += [labels[condition] for condition in np.flatnonzero(arcs > np.pi)]
+    if vague:
+        yield Problem(
+            "undetermined",
+            f"The population's mean direction is undetermined{where(vague)}: its 95% interval "
+            "covers over half the circle. The headings there are scattered, or each animal keeps "
+            "its own direction, or there are too few animals. Do not report that direction, or "
+            "a turn from or to it.",
+        )
+
+
+def condition_labels(design: Design, predictor: Predictor) -> list[str]:
+    """Such as "light is on", for each condition. Empty if there is only one."""
+    first = np.unique(conditions_of(design, predictor), return_index=True)[1]
+    indicators = predictor.coding.columns[: predictor.coding.indicators]
+    names = sorted({name for column in indicators for name in column.variables})
+    rows = design.cells.rows.iloc[first]
+    return [" and ".join(f"{n} is {rows[n].iloc[i]}" for n in names) for i in range(len(first))]
+
+
+def where(labels: list[str]) -> str:
+    more = f"; and in {len(labels) - 4} more conditions" if len(labels) > 4 else ""
+    return f" where {'; '.join(labels[:4])}{more}" if any(labels) else ""

@@ -1,0 +1,115 @@
+"""Headings simulated for a model's table, from values that the user chose or from a fit."""
+
+from collections.abc import Mapping
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.coefficients import level_coefficients, population_coefficients
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.table import column_name
+from unwrap_stan.errors import UnwrapError, listing, suggestion
+from unwrap_stan.forward.families import density_of
+from unwrap_stan.forward.parameters import draw_effects, parameter_values
+from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.results.posterior import known_variables
+from unwrap_stan.results.storage import read_fit
+
+
+def simulate_table(
+    design: Design, frame: pd.DataFrame, given: Mapping[str, float] | Fit, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The user's table with new headings. Rows that the model dropped get none."""
+    spec = design.spec
+    if isinstance(given, dict | pd.Series):
+        values = _values_given(design, dict(given))
+    else:
+        design, values = _values_drawn(design, given, rng)
+    copies = np.ones(len(frame), dtype=int)
+    copies[design.table.kept] = design.counts
+    table = frame.iloc[np.repeat(np.arange(len(frame)), copies)].copy()
+    is_used = np.repeat(design.table.kept, copies)
+    headings = _simulate_headings(
+        design, values, np.repeat(design.cells.of_row, design.counts), rng
+    )
+
+    # With no response to follow, radians are signed and other units start at zero.
+    positive = design.reports_positive if design.has_response else spec.units.name != "radians"
+    response = np.full(len(table), np.nan)
+    response[is_used] = spec.units.wrapped(headings, positive=positive)
+    table[column_name(frame, spec.response.label)] = response
+    if spec.counts is not None:
+        table[column_name(frame, spec.counts)] = is_used.astype(int)
+    return table
+
+
+def _simulate_headings(
+    design: Design, values: Mapping[str, float], cells: Array, rng: np.random.Generator
+) -> Array:
+    """One heading, in radians, in each of these cells. `values` are in the program's units."""
+    draw = {
+        name: np.zeros((1, *map(len, dimensions.values())))
+        for name, (dimensions, _) in known_variables(design).items()
+    }
+    for c in population_coefficients(design):
+        draw[c.variable][(0, *c.index)] = values.get(c.name, 0)
+    for effects in design.effects:
+        if (upper := draw.get(f"cor_{effects.name}")) is not None:
+            upper += upper.swapaxes(1, 2) + np.eye(upper.shape[1])
+            if np.linalg.eigvalsh(upper).min() < -1e-9:
+                raise UnwrapError(
+                    f"The values of cor_{effects.name} do not form a correlation matrix."
+                )
+        draw[f"r_{effects.name}"] = draw_effects(effects.name, draw, len(effects.grouping), rng)
+    if any(name.startswith("r_") for name in values):
+        for c in level_coefficients(design):
+            draw[c.variable][(0, *c.index)] = values.get(c.name, draw[c.variable][(0, *c.index)])
+    by_cell = parameter_values(design, design.matrices, draw)
+    by_row = {name: value[0, cells] for name, value in by_cell.items()}
+    return density_of(design.spec.family).random(by_row, cells.shape, rng)
+
+
+def _values_given(design: Design, given: Mapping[str, float]) -> dict[str, float]:
+    """From the user's units. Correlations default to zero, and levels' own effects to a draw."""
+    needed = population_coefficients(design)
+    known = {c.name: c for c in (*needed, *level_coefficients(design))}
+    for name, value in given.items():
+        if name not in known:
+            raise UnwrapError(
+                f'The model has no "{name}". {suggestion(name, (c.name for c in needed))}'
+            )
+        if not isinstance(value, Real) or not np.isfinite(value):
+            raise UnwrapError(f'The value of "{name}" must be a finite number, not {value!r}.')
+        if known[name].kind == "sd" and value < 0:
+            raise UnwrapError(f'"{name}" is an SD, so it cannot be negative.')
+    if missing := [c.name for c in needed if c.name not in given and c.kind != "cor"]:
+        raise UnwrapError(f"To simulate, also give values for {listing(missing, most=30)}.")
+    return {name: x * known[name].size_of_unit(design.spec.units) for name, x in given.items()}
+
+
+def _values_drawn(
+    design: Design, fit: Fit, rng: np.random.Generator
+) -> tuple[Design, dict[str, float]]:
+    """One draw of a fit's population coefficients, with the design under the fit's coding."""
+    fitted = read_fit(fit)
+    if _structure(fitted.design) != _structure(design):
+        raise UnwrapError(
+            "To simulate from a fit, the model needs the fit's family, links, terms and levels. "
+            "Otherwise give a dict of values."
+        )
+    coefficients = population_coefficients(fitted.design)
+    draws = fitted.coefficient_draws(coefficients)
+    one = draws[rng.integers(draws.shape[0]), rng.integers(draws.shape[1])]
+    values = {c.name: float(value) for c, value in zip(coefficients, one, strict=True)}
+    return design.coded_as(fitted.design), values
+
+
+def _structure(design: Design) -> tuple:
+    columns = [
+        [c.label for c in owner.coding.columns]
+        for owner in (*design.predictors.values(), *design.effects)
+    ]
+    effects = [(e.name, e.is_correlated) for e in design.effects]
+    return design.spec.family, design.spec.links, effects, columns

@@ -1,0 +1,232 @@
+"""One factor of a formula, such as `cue` or `log(dose + 1)`: read, checked and evaluated.
+
+Saved fits carry formulas, so their text is never handed to Python's `eval`. A small
+interpreter knows arithmetic, comparisons and the table of functions, and nothing else.
+"""
+
+import ast
+import copy
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from unwrap_stan.errors import suggestion
+from unwrap_stan.spec.functions import FUNCTIONS, OTHER_CONTRASTS, STATEFUL, TAKES_LABELS
+from unwrap_stan.spec.place import Place
+
+MOST_NODES = 300
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.BitAnd: np.logical_and,
+    ast.BitOr: np.logical_or,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
+_STRUCTURE = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.keyword, ast.List, ast.Tuple)
+_LEAVES = (ast.Name, ast.Constant, ast.Load)
+_STRING_OR_QUOTED_NAME = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`""")
+
+
+class Use(IntEnum):
+    """What a formula needs a column to hold. Where uses differ, the greatest holds."""
+
+    LABELS = 0
+    EITHER = 1
+    NUMBERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    tree: ast.expr
+    place: Place
+
+    @classmethod
+    def of_column(cls, name: str, place: Place) -> "Expression":
+        return cls(ast.Name(name), place)
+
+    @classmethod
+    def parse(cls, text: str, place: Place) -> "Expression":
+        expression = cls(_read(text, place), place)
+        for node in ast.walk(expression.tree):
+            _check(node, place)
+        return expression
+
+    @property
+    def column(self) -> str | None:
+        """The column's name, if the expression is no more than that."""
+        return self.tree.id if isinstance(self.tree, ast.Name) else None
+
+    @property
+    def function(self) -> str | None:
+        return _called(self.tree)
+
+    @property
+    def label(self) -> str:
+        if self.column is not None:
+            return self.column
+        tree = copy.deepcopy(self.tree)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and not node.id.replace(".", "_").isidentifier():
+                node.id = f"`{node.id}`"
+        return ast.unparse(tree)
+
+    @property
+    def is_stateful(self) -> bool:
+        return any(_called(node) in STATEFUL for node in ast.walk(self.tree))
+
+    @property
+    def uses(self) -> list[tuple[str, Use]]:
+        """The columns that it reads."""
+        return list(_uses(self.tree, Use.EITHER))
+
+    def evaluate(self, columns: Mapping[str, Any], state: dict[ast.AST, dict]) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                return _evaluate(self.tree, columns, state)
+        except (ValueError, TypeError, IndexError, OverflowError) as error:
+            raise self.place.error(f"{self.label} cannot be computed: {error}") from error
+
+
+def _read(text: str, place: Place) -> ast.expr:
+    """Parse the text, with back-quoted and dotted names each as one name."""
+    quoted: dict[str, str] = {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        alias = f"_quoted_{len(quoted)}_"
+        quoted[alias] = match[2]
+        return alias
+
+    code = _STRING_OR_QUOTED_NAME.sub(stand_in, text).strip()
+
+    class Names(ast.NodeTransformer):
+        def visit_Name(self, node: ast.expr) -> ast.expr:
+            # Python folds some letters in names, so take the name as it was typed.
+            typed = ast.get_source_segment(code, node) or ""
+            return ast.Name(quoted.get(typed, typed))
+
+        def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+            is_dotted = all(
+                isinstance(n, ast.Attribute | ast.Name | ast.Load) for n in ast.walk(node)
+            )
+            return self.visit_Name(node) if is_dotted else node
+
+    try:
+        tree = ast.parse(code, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise place.error(
+            "This cannot be read. Put `back quotes` round a column name that holds spaces "
+            "or symbols, or is a word of Python."
+        ) from error
+    if sum(1 for _ in ast.walk(tree)) > MOST_NODES:
+        raise place.error("This expression is too long. Compute it as a column of the table.")
+    return Names().visit(tree)
+
+
+def _called(node: ast.AST) -> str | None:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+
+
+def _check(node: ast.AST, place: Place) -> None:
+    if isinstance(node, ast.BitXor):
+        raise place.narrowed("^").error("Inside a function, write a power with **.")
+    if (
+        not isinstance(node, (*_STRUCTURE, *_LEAVES, *_OPERATORS))
+        or (isinstance(node, ast.Compare) and len(node.ops) > 1)
+        or (isinstance(node, ast.keyword) and (node.arg or "_").startswith("_"))
+        or (isinstance(node, ast.Call) and _called(node) is None)
+    ):
+        raise place.error(
+            "A formula can hold only columns, numbers, arithmetic, single comparisons and its "
+            "own functions. Compute anything else as a column of the table."
+        )
+    function = node.id if isinstance(node, ast.Name) else ""
+    if function.startswith("contr.") and function not in FUNCTIONS:
+        raise _other_contrast(function, place)
+    if (function := _called(node) or "") in OTHER_CONTRASTS:
+        raise _other_contrast(function, place)
+    if function and function not in FUNCTIONS:
+        known = [name for name in FUNCTIONS if "." not in name]
+        raise place.narrowed(function).error(
+            f'There is no function "{function}". {suggestion(function, known)}'
+        )
+
+
+def _other_contrast(name: str, place: Place) -> Exception:
+    return place.narrowed(name).error(
+        "Categories take treatment coding only, because a fraction of a turn has no meaning on "
+        'a circle. Choose the reference level with C(column, reference="level").'
+    )
+
+
+def _uses(node: ast.AST, use: Use) -> Iterator[tuple[str, Use]]:
+    if isinstance(node, ast.Name):
+        yield node.id, use
+    elif isinstance(node, ast.Call):
+        inner = {"C": Use.LABELS, "I": use}.get(_called(node) or "", Use.NUMBERS)
+        for argument in (*node.args, *node.keywords):
+            yield from _uses(argument, inner)
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _uses(child, Use.LABELS if _compares_text(node) else Use.NUMBERS)
+
+
+def _compares_text(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) and any(
+        isinstance(side, ast.Constant) and isinstance(side.value, str)
+        for side in (node.left, *node.comparators)
+    )
+
+
+def _evaluate(node: ast.expr, columns: Mapping[str, Any], state: dict[ast.AST, dict]) -> Any:
+    def value(child: ast.expr) -> Any:
+        return _evaluate(child, columns, state)
+
+    def numbers(child: ast.expr) -> Any:
+        return np.asarray(value(child), dtype=float)
+
+    match node:
+        case ast.Name():
+            return columns[node.id]
+        case ast.Constant():
+            return node.value
+        case ast.List() | ast.Tuple():
+            return [value(element) for element in node.elts]
+        case ast.UnaryOp():
+            return _OPERATORS[type(node.op)](numbers(node.operand))
+        case ast.BinOp():
+            return _OPERATORS[type(node.op)](numbers(node.left), numbers(node.right))
+        case ast.Compare():
+            sides = (node.left, node.comparators[0])
+            if _compares_text(node):
+                left, right = (np.asarray(value(side)).astype(str) for side in sides)
+            else:
+                left, right = map(numbers, sides)
+            return _OPERATORS[type(node.ops[0])](left, right)
+    assert isinstance(node, ast.Call)
+    function = _called(node) or ""
+    arguments = [value(argument) for argument in node.args]
+    if arguments and hasattr(arguments[0], "dtype") and function not in TAKES_LABELS:
+        arguments[0] = np.asarray(arguments[0], dtype=float)
+    keywords = {str(keyword.arg): value(keyword.value) for keyword in node.keywords}
+    if function in STATEFUL:
+        keywords["_state"] = state.setdefault(node, {})
+    return FUNCTIONS[function](*arguments, **keywords)

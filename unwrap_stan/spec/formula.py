@@ -1,0 +1,277 @@
+"""Formulas, read by formulaic's parser with `|` and `||` added for group terms."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultOperatorResolver
+from formulaic.parser.algos import tokenize, tokens_to_ast
+from formulaic.parser.types import ASTNode, Operator, Token
+
+from unwrap_stan.errors import FormulaError
+from unwrap_stan.spec.expressions import Expression, Use
+from unwrap_stan.spec.place import Place
+
+MOST_CHARACTERS = 10_000
+MOST_NESTING = 50
+MOST_TERMS = 1_000
+
+Node = Token | ASTNode
+Term = tuple[Expression, ...]
+INTERCEPT: Term = ()
+_BARS = ("|", "||")
+
+
+@dataclass(frozen=True)
+class GroupTerm:
+    """`(terms | by)`. Several columns in `by` make one level of each combination."""
+
+    terms: tuple[Term, ...]
+    by: tuple[Expression, ...]
+    correlated: bool
+    place: Place
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    left: Expression
+    terms: tuple[Term, ...]
+    offsets: tuple[Expression, ...]
+    groups: tuple[GroupTerm, ...]
+
+    @property
+    def factors(self) -> list[Expression]:
+        terms = [*self.terms, *(term for group in self.groups for term in group.terms)]
+        return [factor for term in terms for factor in term]
+
+    @property
+    def uses(self) -> Iterator[tuple[str, Use, Place]]:
+        """Each column on the right, with what it must hold and where it is named."""
+        for group in self.groups:
+            yield from ((by.label, Use.LABELS, by.place) for by in group.by)
+        for expression in (*self.factors, *self.offsets):
+            for name, use in expression.uses:
+                yield name, use, expression.place.narrowed(name)
+
+
+def parse_formula(text: str) -> Formula:
+    """Read a formula such as `heading ~ cue + (1 + cue | animal)`.
+
+    >>> formula = parse_formula("heading ~ a * b + (1 | site / animal)")
+    >>> [[factor.label for factor in term] for term in formula.terms]
+    [[], ['a'], ['b'], ['a', 'b']]
+    >>> [[column.label for column in group.by] for group in formula.groups]
+    [['site'], ['site', 'animal']]
+    """
+    if not isinstance(text, str):
+        raise FormulaError(
+            f'A formula is text, such as "heading ~ cue", not a {type(text).__name__}. '
+            "Give the table as data=."
+        )
+    if len(text) > MOST_CHARACTERS:
+        raise FormulaError(f"A formula can have at most {MOST_CHARACTERS:,} characters.")
+    try:
+        return _Reader(text).formula()
+    except FormulaicError as error:
+        raise _without_colour(error, text) from None
+
+
+class _Resolver(DefaultOperatorResolver):
+    @property
+    def operators(self) -> list[Operator]:
+        kept = [operator for operator in super().operators if operator.symbol not in "|."]
+        return [*kept, *(Operator(bar, arity=2, precedence=-50) for bar in _BARS)]
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.factors: dict[str, Expression] = {}
+
+    def formula(self) -> Formula:
+        tree = tokens_to_ast(self._tokens(), _Resolver())
+        if not isinstance(tree, ASTNode) or _symbol(tree) != "~" or len(_children(tree)) != 2:
+            raise Place(self.text, 0, len(self.text)).error(
+                'A formula has a name, a ~ and terms, as in "heading ~ cue".'
+            )
+        left, right = _children(tree)
+        if not isinstance(left, Token) or left.kind is not Token.Kind.NAME:
+            raise self._place(left).error(
+                "The left of ~ must be one name. Put `back quotes` round a name with spaces, "
+                "and write a known direction on the right, as offset(column)."
+            )
+        groups, fixed = [], []
+        for is_added, node in _summands(right):
+            if is_added and _symbol(node) in _BARS:
+                groups += self._groups(node)
+            else:
+                fixed.append((is_added, node))
+        terms = self._sum(fixed)
+        offsets = [term for term in terms if len(term) == 1 and term[0].function == "offset"]
+        formula = Formula(
+            self.text,
+            Expression.of_column(left.token, self._place(left)),
+            tuple(term for term in terms if term not in offsets),
+            tuple(term[0] for term in offsets),
+            tuple(groups),
+        )
+        for factor in formula.factors:
+            if re.search(r"\boffset\(", factor.label) and factor.column is None:
+                raise factor.place.error("An offset stands alone, as a term of its own.")
+        return formula
+
+    def _tokens(self) -> list[Token]:
+        tokens = list(tokenize(self.text))
+        depth, bars = 0, 0
+        for token in tokens:
+            place = self._place(token)
+            if token.kind is Token.Kind.CONTEXT:
+                if token.token in "[]":
+                    raise place.error("Use round brackets.")
+                depth += 1 if token.token == "(" else -1
+                bars = 0
+                if depth > MOST_NESTING:
+                    raise place.error(f"Brackets can nest at most {MOST_NESTING} deep.")
+            elif token.kind is Token.Kind.OPERATOR and "|" in token.token:
+                bars += 1
+                if depth == 0 or bars > 1:
+                    raise place.error("Give each group term its own brackets: (1 | animal).")
+            elif token.kind is Token.Kind.NAME:
+                self._remember(token, Expression.of_column(token.token, place))
+            elif token.kind is Token.Kind.PYTHON:
+                self._remember(token, Expression.parse(token.token, place))
+        return tokens
+
+    def _remember(self, token: Token, expression: Expression) -> None:
+        token.token = expression.label
+        self.factors.setdefault(expression.label, expression)
+
+    def _groups(self, node: Node) -> list[GroupTerm]:
+        left, right = _children(node)
+        terms = self._sum(_summands(left))
+        if not terms:
+            raise self._place(node).error("This group term has no effects.")
+        groupings = self._expand(right)
+        for column in (column for by in groupings for column in by):
+            if column.column is None:
+                raise column.place.error("A group is a column, with no function round it.")
+        correlated = _symbol(node) == "|"
+        return [GroupTerm(tuple(terms), by, correlated, self._place(node)) for by in groupings]
+
+    def _sum(self, summands: list[tuple[bool, Node]]) -> list[Term]:
+        """The terms of a sum, lowest order first. It has an intercept unless it removes it."""
+        terms: dict[frozenset[Expression], Term] = {frozenset(): INTERCEPT}
+        for is_added, node in summands:
+            if (
+                isinstance(node, Token)
+                and node.kind is Token.Kind.VALUE
+                and node.token in ("0", "1")
+            ):
+                terms.pop(frozenset(), None)
+                if is_added == (node.token == "1"):
+                    terms[frozenset()] = INTERCEPT
+            elif is_added:
+                terms = {frozenset(term): term for term in (*terms.values(), *self._expand(node))}
+            else:
+                removed = [terms.pop(frozenset(term), None) for term in self._expand(node)]
+                if not any(removed):
+                    raise self._place(node).error(
+                        "A minus sign removes a term, and this one is not in the formula. "
+                        "For arithmetic, write I(a - b) or offset(-a)."
+                    )
+            if len(terms) > MOST_TERMS:
+                raise self._too_many_terms(node)
+        return sorted(terms.values(), key=len)
+
+    def _expand(self, node: Node) -> list[Term]:
+        self._most_terms(node, depth=0)
+        expanded: Any = node.to_terms()
+        return [tuple(self.factors[factor.expr] for factor in term.factors) for term in expanded]
+
+    def _most_terms(self, node: Node, depth: int) -> int:
+        """Check a product, and bound its expansion before formulaic spends memory on it."""
+        if isinstance(node, Token):
+            if node.kind is Token.Kind.VALUE:
+                raise self._place(node).error(
+                    "The only plain values in a formula are 1 and 0, which add and remove the "
+                    "intercept. For arithmetic, write I(...); for a column, use `back quotes`."
+                )
+            return 1
+        if depth > MOST_NESTING:
+            raise self._place(node).error(f"Terms can nest at most {MOST_NESTING} deep.")
+        symbol, children = _symbol(node), _children(node)
+        if symbol in _BARS:
+            raise self._place(node).error("A group term can only be added, as + (1 | animal).")
+        if symbol in ("**", "^"):
+            return self._most_terms_of_power(node, depth)
+        if symbol in ("+", "-"):
+            summands = _summands(node)
+            if not summands[0][0]:
+                raise self._place(node).error("There is nothing here for the minus to remove from.")
+            count = sum(self._most_terms(summand, depth + 1) for _, summand in summands)
+        else:
+            left, right = (self._most_terms(child, depth + 1) for child in children)
+            count = {":": left * right, "*": left * right + left + right}.get(symbol, left + right)
+        if count > MOST_TERMS:
+            raise self._too_many_terms(node)
+        return count
+
+    def _most_terms_of_power(self, node: Node, depth: int) -> int:
+        base, power = _children(node)
+        if not isinstance(power, Token) or not re.fullmatch("[1-9]", power.token):
+            raise self._place(power).error("The order of interactions is a number from 1 to 9.")
+        count = self._most_terms(base, depth + 1)
+        if count == 1:
+            raise self._place(node).error(
+                "Here ** crosses terms, so it does nothing to one. For a power, write I(x**2)."
+            )
+        if count ** int(power.token) > 10 * MOST_TERMS:
+            raise self._too_many_terms(node)
+        return min(count ** int(power.token), 2**count - 1)
+
+    def _too_many_terms(self, node: Node) -> FormulaError:
+        return self._place(node).error(f"A formula can expand to at most {MOST_TERMS:,} terms.")
+
+    def _place(self, node: Node) -> Place:
+        first = last = node
+        while isinstance(first, ASTNode):
+            first = _children(first)[0]
+        while isinstance(last, ASTNode):
+            last = _children(last)[-1]
+        start, end = first.source_start or 0, (last.source_end or 0) + 1
+        return Place(self.text, start, end + (self.text[end : end + 1] in ("`", "}")))
+
+
+def _symbol(node: Node) -> str:
+    return node.operator.symbol if isinstance(node, ASTNode) else ""
+
+
+def _children(node: Node) -> list[Node]:
+    return list(node.args) if isinstance(node, ASTNode) else []
+
+
+def _summands(node: Node) -> list[tuple[bool, Node]]:
+    """The parts of a sum from left to right, each with whether it is added or removed."""
+    parts, rest = [], [node]
+    while rest and _symbol(rest[0]) in ("+", "-"):
+        is_added = _symbol(rest[0]) == "+"
+        *rest, last = _children(rest[0])
+        parts.append((is_added, last))
+    return [*((True, first) for first in rest), *reversed(parts)]
+
+
+def _without_colour(error: FormulaicError, text: str) -> FormulaError:
+    """Formulaic marks the place with brackets and terminal colours."""
+    message, _, marked = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).partition("\n\n")
+    start, end = marked.find("⧛"), marked.find("⧚") - 1
+    place = Place(text, start, end) if start >= 0 else Place(text, 0, len(text))
+    if "matching context marker" in message or "quote context" in message:
+        message = "This bracket or quote has no partner."
+    elif "insuffient" in message:
+        message = "This operator lacks a term on one side."
+    elif message.startswith("Missing operator"):
+        message += " Join terms with +, and put `back quotes` round a name with spaces."
+    return place.error(message)

@@ -1,0 +1,105 @@
+"""The functions that a formula may call. Nothing else in a formula is ever run.
+
+A function with a `_state` argument learns from the fitted table (a mean, knots), keeps that
+in the dict, and reuses it on new tables.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from formulaic import transforms
+
+from unwrap_stan.circular import TAU, Array
+
+MOST_BASIS_COLUMNS = 100
+Basis = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Values to be coded as categories, with the order or reference that the user chose."""
+
+    values: Any
+    levels: Sequence[object] | None = None
+    reference: object = None
+
+
+@dataclass(frozen=True)
+class Treatment:
+    reference: object = None
+
+
+def categories(
+    values: Any,
+    contrasts: Treatment | None = None,
+    *,
+    levels: Sequence[object] | None = None,
+    reference: object = None,
+) -> Categories:
+    if not isinstance(contrasts, Treatment | None):
+        raise ValueError('choose the reference level with C(column, reference="level")')
+    return Categories(values, levels, contrasts.reference if contrasts else reference)
+
+
+def harmonic(x: Array, period: float, order: int = 1) -> Basis:
+    if not period > 0:
+        raise ValueError("the period must be positive")
+    return {
+        f"{wave.__name__}{k}": wave(TAU * k * (x % period) / period).round(14)
+        for k in range(1, _size(order) + 1)
+        for wave in (np.sin, np.cos)
+    }
+
+
+def polynomial(x: Array, degree: int = 1, raw: bool = False, *, _state: dict) -> Basis:
+    columns = np.asarray(transforms.poly(x, _size(degree), raw, _state=_state))
+    return {str(power): column for power, column in enumerate(columns.T, start=1)}
+
+
+def _spline(transform: Callable[..., Mapping]) -> Callable[..., Basis]:
+    def spline(x: Array, df: int | None = None, *, _state: dict, **options: Any) -> Basis:
+        _size(options.get("degree", 1))
+        basis = transform(x, None if df is None else _size(df), _state=_state, **options)
+        return {str(key): np.asarray(column) for key, column in basis.items()}
+
+    return spline
+
+
+def _size(count: int) -> int:
+    if not isinstance(count, int) or not 1 <= count <= MOST_BASIS_COLUMNS:
+        raise ValueError(f"{count!r} is not a whole number from 1 to {MOST_BASIS_COLUMNS}")
+    return count
+
+
+def _elementwise(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    # NumPy would take a second argument as the place to write the result.
+    return lambda x: function(x)
+
+
+_ELEMENTWISE = "abs sqrt exp exp2 log log2 log10 log1p sin cos tan radians degrees"
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "I": lambda x: x,
+    "C": categories,
+    "Treatment": Treatment,
+    "contr.treatment": lambda base=None: Treatment(base),
+    "center": transforms.center,
+    "scale": transforms.scale,
+    "harmonic": harmonic,
+    "poly": polynomial,
+    "bs": _spline(transforms.basis_spline),
+    "cr": _spline(transforms.natural_cubic_spline),
+    "cc": _spline(transforms.cyclic_cubic_spline),
+    "offset": lambda x: x,
+    "exp10": lambda x: 10.0**x,
+    **{
+        prefix + name: _elementwise(getattr(np, name))
+        for name in _ELEMENTWISE.split()
+        for prefix in ("", "np.")
+    },
+}
+STATEFUL = frozenset({"center", "scale", "poly", "bs", "cr", "cc"})
+TAKES_LABELS = frozenset({"C", "I"})
+OTHER_CONTRASTS = frozenset({"Sum", "Helmert", "Diff", "Poly"})

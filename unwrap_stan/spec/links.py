@@ -1,0 +1,101 @@
+"""Links, which map a linear predictor to a parameter. Each has a twin in Stan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy.special import expit
+
+from unwrap_stan.circular import Array, wrap
+
+
+class Kind(Enum):
+    """What a parameter measures, which settles its links, priors and units."""
+
+    DIRECTION = "direction"
+    CONCENTRATION = "concentration"
+
+
+@dataclass(frozen=True)
+class DefaultScales:
+    """The scales of a link's default priors. That of a slope is per SD of its predictor.
+
+    Where `from_data`, each is a multiple of the largest kappa, and the centre is the mean kappa.
+    """
+
+    slope: float
+    sd: float
+    indicator: float = np.inf
+    centre: tuple[float, float] = (0.0, np.inf)
+    from_data: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    """`apply` and its derivative `slope` are the NumPy twins of `stan_function`.
+
+    An anchored link bends only the terms after the intercept. The intercept and any offset
+    are then added as angles. Below its `floor` a link is so flat that chains get lost.
+    """
+
+    name: str
+    kind: Kind
+    stan_function: str
+    apply: Callable[[Array], Array]
+    slope: Callable[[Array], Array]
+    invert: Callable[[Array], Array]
+    defaults: DefaultScales
+    anchored: bool = False
+    floor: float | None = None
+
+    @property
+    def is_periodic(self) -> bool:
+        """Whether the linear predictor is itself an angle."""
+        return self.kind is Kind.DIRECTION and not self.anchored
+
+
+# The first link of each kind is its default.
+LINKS = {
+    link.name: link
+    for link in (
+        Link(
+            "circular_modulo",
+            Kind.DIRECTION,
+            "circular_modulo",
+            apply=wrap,
+            slope=np.ones_like,
+            invert=wrap,
+            defaults=DefaultScales(slope=np.pi / 2, sd=np.pi / 2),
+        ),
+        Link(
+            "arctan",
+            Kind.DIRECTION,
+            "arctan",
+            apply=lambda eta: 2 * np.arctan(eta),
+            slope=lambda eta: 2 / (1 + eta**2),
+            invert=lambda turn: np.tan(turn / 2),
+            defaults=DefaultScales(slope=1, sd=1, indicator=3),
+            anchored=True,
+        ),
+        Link(
+            "softplus",
+            Kind.CONCENTRATION,
+            "softplus",
+            apply=lambda eta: np.logaddexp(0, eta),
+            slope=expit,
+            invert=lambda kappa: kappa + np.log(-np.expm1(-kappa)),
+            defaults=DefaultScales(slope=1, sd=0.5, indicator=1, centre=(0, 1), from_data=True),
+            floor=-3,
+        ),
+        Link(
+            "log",
+            Kind.CONCENTRATION,
+            "exp",
+            apply=np.exp,
+            slope=np.exp,
+            invert=np.log,
+            defaults=DefaultScales(slope=1.5, sd=1.5, indicator=3, centre=(1.5, 2.5)),
+        ),
+    )
+}

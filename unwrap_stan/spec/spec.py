@@ -1,0 +1,166 @@
+"""Everything that the user asked for, checked against itself but not yet against a table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from unwrap_stan.errors import FormulaError, PriorError, UnwrapError, listing, suggestion
+from unwrap_stan.spec.distributions import Prior, PriorForLink, parse_prior
+from unwrap_stan.spec.expressions import Expression, Use
+from unwrap_stan.spec.families import Family, family_named
+from unwrap_stan.spec.formula import INTERCEPT, Formula, parse_formula
+from unwrap_stan.spec.links import LINKS, Kind, Link
+from unwrap_stan.spec.place import Place
+from unwrap_stan.spec.units import Units
+
+MOST_GROUP_TERMS = 20
+PARAMETERIZATIONS = ("adaptive", "non_centred")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`arguments` are those of `read_spec`, as plain values that JSON can hold."""
+
+    arguments: Mapping[str, Any]
+    response: Expression
+    family: Family
+    formulas: Mapping[str, Formula]
+    links: Mapping[str, Link]
+    priors: Mapping[str, Prior]
+    units: Units
+    counts: str | None
+    collapse: bool
+    is_adaptive: bool
+
+    @property
+    def uses(self) -> Iterator[tuple[str, Use, Place]]:
+        """The predictors. Later parameters come first, so that cells sort by kappa."""
+        for formula in reversed(list(self.formulas.values())):
+            yield from formula.uses
+
+
+def read_spec(
+    formulas: Sequence[str],
+    *,
+    units: str | float | None = None,
+    family: str = "von_mises",
+    links: Mapping[str, str] | None = None,
+    priors: Mapping[str, str] | None = None,
+    counts: str | None = None,
+    collapse: bool = True,
+    parameterization: str = "adaptive",
+) -> Spec:
+    if not formulas:
+        raise FormulaError('A model needs a formula, such as "heading ~ cue".')
+    if parameterization not in PARAMETERIZATIONS:
+        raise UnwrapError(
+            f'There is no parameterization "{parameterization}". '
+            f"{suggestion(parameterization, PARAMETERIZATIONS)}"
+        )
+    if collapse not in (True, False):
+        raise UnwrapError(f"collapse is True or False, not {collapse!r}.")
+    if not isinstance(counts, str | None):
+        raise UnwrapError("counts is the name of a column of frequencies.")
+    if not isinstance(priors, Mapping | None):
+        raise PriorError('priors is a dict, such as {"b_kappa": "normal(0, 3)"}.')
+    if not isinstance(links, Mapping | None):
+        raise UnwrapError('links is a dict, such as {"kappa": "log"}.')
+    chosen = family_named(family)
+    first, *further = map(parse_formula, formulas)
+    by_parameter = _formulas_by_parameter(chosen, first, further)
+    resolved_units = Units.of("radians" if units is None else units)
+    spec = Spec(
+        arguments={
+            "formulas": list(formulas),
+            "units": None if units is None else resolved_units.turn,
+            "family": family,
+            "links": dict(links or {}),
+            "priors": dict(priors or {}),
+            "counts": counts,
+            "collapse": bool(collapse),
+            "parameterization": parameterization,
+        },
+        response=first.left,
+        family=chosen,
+        formulas=by_parameter,
+        links=_links(chosen, links or {}),
+        priors={str(key): parse_prior(key, text) for key, text in (priors or {}).items()},
+        units=resolved_units,
+        counts=counts,
+        collapse=bool(collapse),
+        is_adaptive=parameterization == "adaptive",
+    )
+    _check_terms(spec)
+    _check_prior_links(spec)
+    return spec
+
+
+def _formulas_by_parameter(
+    family: Family, first: Formula, further: Sequence[Formula]
+) -> dict[str, Formula]:
+    names = list(family.parameters)
+    if not names and list(first.uses):
+        raise Place(first.text, first.text.index("~") + 1, len(first.text)).error(
+            f'The {family.name} family has no parameters, so write "{first.left.label} ~ 1".'
+        )
+    given = dict(zip(names[:1], [first], strict=False))
+    for formula in further:
+        name = formula.left.label
+        if name in given:
+            raise formula.left.place.error(f"{name} already has a formula: {given[name].text}")
+        if name not in names:
+            raise formula.left.place.error(
+                f'The {family.name} family has no parameter "{name}". {suggestion(name, names[1:])}'
+            )
+        given[name] = formula
+    return {name: given.get(name) or parse_formula(f"{name} ~ 1") for name in names}
+
+
+def _links(family: Family, chosen: Mapping[str, str]) -> dict[str, Link]:
+    for name in chosen:
+        if name not in family.parameters:
+            raise UnwrapError(
+                f'links names "{name}", which is not a parameter of the {family.name} family. '
+                f"{suggestion(name, family.parameters)}"
+            )
+    links = {}
+    for name, kind in family.parameters.items():
+        suitable = [link.name for link in LINKS.values() if link.kind is kind]
+        link = chosen.get(name, suitable[0])
+        if link not in suitable:
+            raise UnwrapError(f'{name} has no link "{link}". Its links are {listing(suitable)}.')
+        links[name] = LINKS[link]
+    return links
+
+
+def _check_prior_links(spec: Spec) -> None:
+    for key, text in spec.arguments["priors"].items():
+        link = spec.links.get(str(key).removeprefix("b_").partition("[")[0])
+        if isinstance(text, PriorForLink) and link and link.name != text.link:
+            raise PriorError(
+                f'The prior for "{key}" was made for the {text.link} link, but this parameter '
+                f'has the {link.name} link. For kappa, give link="{link.name}" to us.priors.resultant.'
+            )
+
+
+def _check_terms(spec: Spec) -> None:
+    for name, _, place in spec.uses:
+        if name == spec.response.label:
+            raise place.error("The response cannot be one of its own predictors.")
+    if spec.counts == spec.response.label:
+        raise UnwrapError("counts names the response. It must be a column of frequencies.")
+    groups = [group for formula in spec.formulas.values() for group in formula.groups]
+    if len(groups) > MOST_GROUP_TERMS:
+        raise groups[MOST_GROUP_TERMS].place.error(
+            f"A model can have at most {MOST_GROUP_TERMS} group terms."
+        )
+    for name, formula in spec.formulas.items():
+        link, whole = spec.links[name], Place(formula.text, 0, len(formula.text))
+        if link.kind is not Kind.DIRECTION and not (formula.terms or formula.offsets):
+            raise whole.error(
+                f'{name} needs a term or an offset. For no direction at all, use family="uniform".'
+            )
+        if link.anchored and INTERCEPT not in formula.terms:
+            raise whole.error(
+                f"The {link.name} link turns away from an intercept, so it needs one."
+            )
