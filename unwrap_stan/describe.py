@@ -8,8 +8,7 @@ from unwrap_stan.errors import listing
 
 def describe(design: Design, priors: Priors) -> str:
     spec, kept = design.spec, design.table.kept
-    codings = [owner.coding for owner in (*design.predictors.values(), *design.effects)]
-    factors = {factor.label: factor for coding in codings for factor in coding.factors}
+    factors = {factor.label: factor for coding in design.codings for factor in coding.factors}
     rows = f"{kept.sum():,} in {len(design.cells):,} cells"
     if spec.counts is not None:
         rows += f", which tally {design.counts.sum():,} headings"

@@ -15,7 +15,7 @@ def check_columns(coding: Coding, X: Array, place: Place) -> None:
     if not len(coding):
         return
     unit = X / np.maximum(np.linalg.norm(X, axis=0), 1e-300)
-    triangle = np.linalg.qr(unit, mode="r")
+    triangle = np.asarray(np.linalg.qr(unit, mode="r"))
     fresh = np.zeros(len(coding))
     fresh[: len(triangle)] = np.abs(np.diag(triangle))
     if fresh.min() > 1e-11:

@@ -103,6 +103,10 @@ class Design:
         return [effects for predictor in self.predictors.values() for effects in predictor.effects]
 
     @property
+    def codings(self) -> list[Coding]:
+        return [p.coding for p in self.predictors.values()] + [e.coding for e in self.effects]
+
+    @property
     def groupings(self) -> list[Grouping]:
         return list({e.grouping.name: e.grouping for e in self.effects}.values())
 

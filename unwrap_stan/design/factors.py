@@ -104,7 +104,8 @@ def _levels(expression: Expression, value: Categories, rows: pd.DataFrame) -> tu
     reference = levels[0] if value.reference is None else label_of(value.reference)
     if reference not in levels:
         raise expression.place.error(
-            f'There is no level "{reference}" to be the reference. The levels are {listing(levels)}.'
+            f'There is no level "{reference}" to be the reference. '
+            f"The levels are {listing(levels)}."
         )
     if len(levels) == 1:
         raise expression.place.error(

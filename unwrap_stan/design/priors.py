@@ -198,7 +198,7 @@ def _users_priors(design: Design) -> dict[str, Assigned]:
     """By coefficient. A key for one coefficient wins over that for its whole variable."""
     targets = _targets(design)
     unspaced = {"".join(key.split()): key for key in targets}
-    chosen = {}
+    chosen: dict[str, tuple[Coefficient, Prior]] = {}
     for key, prior in sorted(design.spec.priors.items(), key=lambda item: "[" in item[0]):
         matched = key if key in targets else unspaced.get("".join(key.split()))
         if matched is None:
@@ -219,6 +219,7 @@ def _users_priors(design: Design) -> dict[str, Assigned]:
 
 def _check_suits(coefficient: Coefficient, prior: Prior) -> None:
     name = coefficient.name
+    allowed: tuple[str, ...]
     if coefficient.kind == "cor":
         name, allowed, reason = coefficient.variable, ("lkj",), "it is a correlation matrix"
     elif coefficient.measure.is_circular:

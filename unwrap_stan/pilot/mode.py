@@ -115,7 +115,7 @@ def starting_covariances(blocks: Mapping[str, Block]) -> dict[str, Array]:
 
 def _cell_variance(block: Block, effects: Effects, doubt: Array) -> Array:
     Z, level = block.matrices.Z[effects.name], block.level(effects)
-    return sum(z * np.einsum("ck,ck->c", doubt[level, k], Z) for k, z in enumerate(Z.T))
+    return np.sum([z * np.sum(doubt[level, k] * Z, axis=1) for k, z in enumerate(Z.T)], axis=0)
 
 
 def _nearest_images(r: Array, covariance: Array, angles: int) -> None:

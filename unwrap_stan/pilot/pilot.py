@@ -171,7 +171,8 @@ def _kappa_scales(design: Design, rough: Mode) -> dict[str, KappaScale]:
 
 def _with_aids(mode: Mode, priors: Priors, peaks: tuple[Peak, ...]) -> Pilot:
     scores = mode.density.scores(mode.observed, mode.values)
-    coefficients, effects = {}, {}
+    coefficients = {}
+    effects: dict[str, EffectAids] = {}
     for name, block in mode.blocks.items():
         at_mode = block, mode.theta[name], scores[name], mode.covariances
         coefficients[name] = coefficient_aids(*at_mode)

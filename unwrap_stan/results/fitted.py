@@ -72,7 +72,7 @@ class Fitted:
             (self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(coefficients))
         )
         for k, c in enumerate(coefficients):
-            own = variables[c.variable][(..., *c.index)]
+            own = variables[c.variable][:, :, *c.index]
             draws[..., k] = near_mean(own, axis=(0, 1)) if c.measure.is_circular else own
         return draws
 

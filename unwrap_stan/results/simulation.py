@@ -107,9 +107,6 @@ def _values_drawn(
 
 
 def _structure(design: Design) -> tuple:
-    columns = [
-        [c.label for c in owner.coding.columns]
-        for owner in (*design.predictors.values(), *design.effects)
-    ]
+    columns = [[column.label for column in coding.columns] for coding in design.codings]
     effects = [(e.name, e.is_correlated) for e in design.effects]
     return design.spec.family, design.spec.links, effects, columns

@@ -100,7 +100,8 @@ def data_hash(design: Design) -> str:
 
 def _store_columns(design: Design) -> tuple[dict[str, Any], xr.Dataset]:
     """Categories are stored as codes, and their labels in the description."""
-    columns, variables = {}, {}
+    columns: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
     for name, column in design.table.rows.items():
         variable = stan_name(name, variables)
         levels = list(column.cat.categories) if is_categorical(column) else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultOperatorResolver
@@ -18,7 +18,7 @@ MOST_CHARACTERS = 10_000
 MOST_NESTING = 50
 MOST_TERMS = 1_000
 
-Node = Token | ASTNode
+Node: TypeAlias = Token | ASTNode
 Term = tuple[Expression, ...]
 INTERCEPT: Term = ()
 _BARS = ("|", "||")

@@ -139,7 +139,8 @@ def _check_prior_links(spec: Spec) -> None:
         if isinstance(text, PriorForLink) and link and link.name != text.link:
             raise PriorError(
                 f'The prior for "{key}" was made for the {text.link} link, but this parameter '
-                f'has the {link.name} link. For kappa, give link="{link.name}" to us.priors.resultant.'
+                f"has the {link.name} link. "
+                f'For kappa, give link="{link.name}" to us.priors.resultant.'
             )
 
 

@@ -64,10 +64,11 @@ def _identical_headings(design: Design) -> Iterator[Problem]:
         chance = (ties[~is_stuck].sum() + 1) / (pairs[~is_stuck].sum() + 2)
         is_stuck &= len(labels) * chance ** sum_by(level_of_pool, pooled - 1) < 0.002
         if is_stuck.any():
+            place = where([labels[j] for j in np.flatnonzero(is_stuck)])
             yield Problem(
                 "identical_headings",
-                f"The headings are all identical{where([labels[j] for j in np.flatnonzero(is_stuck)])}"
-                ". That is too exact to be chance, and it inflates kappa for everyone. Check for "
+                f"The headings are all identical{place}. "
+                "That is too exact to be chance, and it inflates kappa for everyone. Check for "
                 "a stuck tracker, an animal that did not move, or a value copied down, and drop "
                 "those rows.",
             )
@@ -80,7 +81,7 @@ def _wrong_shape(design: Design, residuals: Array, kappa: Array) -> Iterator[Pro
     condition = conditions_of(design, predictor)[design.cells.of_row]
     sizes = sum_by(condition, design.counts)
     largest = [c for c in np.argsort(-sizes, kind="stable")[:_MOST_CONDITIONS] if sizes[c] >= 20]
-    split = {}
+    split: dict[int, _TwoModes] = {}
     for c in sorted(largest):
         own = condition == c
         modes = _two_modes(residuals[own], design.counts[own])
