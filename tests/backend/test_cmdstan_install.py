@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import io
 import json
+import shlex
 import shutil
 import signal
 import socket
@@ -35,8 +36,10 @@ def channel(stand_in, tmp_path, monkeypatch):
         "bin/cmdstan/makefile": f"CMDSTAN_VERSION := {installation.PINNED}",
         "bin/cmdstan/bin/stanc": "",
         "bin/cmdstan/last": "",
+        "lib/gcc/linux/14/specs": "-rpath /placeholder/lib -lm",
     }
     paths = {"paths_version": 1, "paths": [{"_path": f, "path_type": "hardlink"} for f in files]}
+    paths["paths"][-1] |= {"prefix_placeholder": "/placeholder", "file_mode": "text"}
     files |= {"info/index.json": json.dumps(record), "info/paths.json": json.dumps(paths)}
     folder = tmp_path / "channel"
     for subdir in ("noarch", str(Subdir.current())):
@@ -123,6 +126,13 @@ def test_installing_works_silently_inside_a_notebooks_event_loop(channel, capfd)
 
     assert (asyncio.run(cell()) / "last").exists()
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_space_in_the_home_folder_does_not_split_gccs_link_command(channel):
+    prefix = install_cmdstan(progress=False).parents[1]
+    words = shlex.split((prefix / "lib/gcc/linux/14/specs").read_text(encoding="utf-8"))
+    assert " " in str(prefix)
+    assert words == ["-rpath", f"{prefix}/lib", "-lm"]
 
 
 def test_simultaneous_installs_all_succeed(channel):

@@ -181,9 +181,10 @@ def test_a_damaged_executable_is_rebuilt(stand_in, damage):
         ('echo "ld: final link failed: No space left on device"; exit 1', "No space.*Make room"),
         ('echo "fatal error: Killed signal terminated program"; exit 1', "memory"),
         ('echo "x.hpp:1: error: no such thing"; exit 1', "stand-in 1.0, failed:\n.*no such thing"),
+        ('seq 50; echo "error: the cause"; seq 50; exit 1', "failed:\nerror: the cause\n50\nCheck"),
         ("kill -TERM $$", "Stopped by a signal"),
     ],
-    ids=["full disk", "out of memory", "compiler error", "compiler killed"],
+    ids=["full disk", "out of memory", "compiler error", "long error", "compiler killed"],
 )
 def test_a_failed_compile_is_explained_and_leaves_nothing(stand_in, script, message):
     stand_in.during("link", script)

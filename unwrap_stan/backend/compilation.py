@@ -20,6 +20,7 @@ from unwrap_stan.errors import ToolchainError
 
 _PROGRAM = f"program{EXE}"
 _CHECKSUM = "checksum"
+_MOST_LINES = 10
 _REMEDY = "Make room there, or set UNWRAP_STAN_CACHE to a folder that you can write to."
 
 
@@ -125,8 +126,9 @@ def _compile_and_link(cmdstan: CmdStan, toolchain: Toolchain, work: Path, output
 
 def _explain(output: str, toolchain: Toolchain) -> ToolchainError:
     lines = output.splitlines()
-    errors = [line for line in lines if "error" in line or "signal" in line] or lines[-10:]
-    shown = "\n".join(line[:500] for line in errors[:10])
+    if len(lines) > _MOST_LINES:  # One error in a template comes with pages of context.
+        lines = [line for line in lines[:-1] if "error" in line][:_MOST_LINES] + lines[-1:]
+    shown = "\n".join(line[:500] for line in lines)
     remedy = (
         "A compile needs about 3 GB of memory: close other programs and try again."
         if "Killed" in output

@@ -118,4 +118,12 @@ def _fill(prefix: Path, on_progress: Callable[[str], None]) -> None:
                 f"{_why_needed()} Installing CmdStan {PINNED} from conda-forge failed:\n{cause}\n"
                 f"Check the network and the free disk space and try again, {_USE_YOUR_OWN}"
             ) from None
+    _escape_spaces_for_gcc(prefix)
     (prefix / _FINISHED).touch()
+
+
+def _escape_spaces_for_gcc(prefix: Path) -> None:
+    """conda writes the prefix bare into GCC's link command, where a space would split it."""
+    bare = os.fsencode(prefix)
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        specs.write_bytes(specs.read_bytes().replace(bare, bare.replace(b" ", rb"\ ")))
