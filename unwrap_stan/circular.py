@@ -130,8 +130,15 @@ def hdi(
     """
     check_probability(prob)
     ordered = np.moveaxis(np.sort(wrap(angles, units=units), axis=axis), axis or 0, 0)
-    ends = np.roll(ordered, 1 - int(np.ceil(prob * len(ordered))), axis=0)
-    shortest = ((ends - ordered) % turn_length(units)).argmin(axis=0, keepdims=True)
+    if not len(ordered):
+        raise UnwrapError("An interval needs at least one angle.")
+    # 0.55 * 100 is a hair over 55, which must not count as 56.
+    steps = int(np.ceil(prob * len(ordered) * (1 - 1e-12))) - 1
+    ends = np.roll(ordered, -steps, axis=0)
+    lengths = ends - ordered
+    # An arc that passes the seam and ends on a tie with its start is a whole turn long.
+    lengths[len(ordered) - steps :] += turn_length(units)
+    shortest = lengths.argmin(axis=0, keepdims=True)
     lower, upper = (np.take_along_axis(end, shortest, axis=0)[0] for end in (ordered, ends))
     missing = np.where(np.isnan(ordered[-1]), np.nan, 0)
     return lower + missing, upper + missing
@@ -227,4 +234,6 @@ def _mean_vector(
 ) -> Array:
     radians = np.asarray(angles, dtype=float) * TAU / turn_length(units)
     shares = None if weights is None else np.asarray(weights, dtype=float)
+    if shares is not None and ((shares < 0).any() or not shares.any()):
+        raise UnwrapError("Weights cannot be negative, or all zero.")
     return np.average(np.exp(1j * radians), axis=axis, weights=shares)

@@ -13,10 +13,12 @@ from formulaic.parser.types import Term as FormulaicTerm
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.factors import Factor
+from unwrap_stan.errors import DataError
 from unwrap_stan.spec.formula import Term
 from unwrap_stan.spec.place import Place
 
 MOST_FACTORS_IN_A_TERM = 8
+MOST_ENTRIES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,12 @@ class Coding:
         ]
 
     def matrix(self, rows: pd.DataFrame) -> Array:
+        if len(rows) * len(self) > MOST_ENTRIES:
+            raise DataError(
+                f"{len(self)} columns on {len(rows):,} distinct rows pass the limit of "
+                f"{MOST_ENTRIES:,} entries in a design matrix. Write a predictor with many levels "
+                "as a group, or round continuous predictors so that rows share cells."
+            )
         values = {factor.label: factor.columns(rows) for factor in self.factors}
         matrix = np.ones((len(rows), len(self)), order="F")
         for product, column in zip(matrix.T, self.columns, strict=True):
@@ -84,9 +92,12 @@ def code_terms(
     count = sum(math.prod(len(f.keys) - reduced for f, reduced in product) for product in products)
     if count > most_columns:
         widest = max((f for product in products for f, _ in product), key=lambda f: len(f.keys))
-        raise (widest.expression.place if len(widest.keys) > 2 else place).error(
-            f"These terms make {count:,} columns, and the limit here is {most_columns}. "
-            f"If {widest.label} names animals or sites, write (1 | {widest.label}) instead."
+        message = f"These terms make {count:,} columns, and the limit here is {most_columns}."
+        if not widest.is_category or len(widest.keys) <= 2:
+            raise place.error(f"{message} Use fewer terms or interactions.")
+        name = ":".join(dict(widest.expression.uses))
+        raise widest.expression.place.error(
+            f"{message} If {name} names animals or sites, write (1 | {name}) instead."
         )
     columns = [column for product in products for column in _columns(product)]
     labels = [column.label for column in columns]

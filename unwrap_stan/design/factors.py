@@ -9,11 +9,12 @@ import pandas as pd
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.columns import as_categories, found, is_categorical, label_of
-from unwrap_stan.errors import DataError, listing
+from unwrap_stan.errors import DataError, listing, suggestion
 from unwrap_stan.spec.expressions import Expression
 from unwrap_stan.spec.functions import Categories
 
 MOST_EXPANDED_ROWS = 50_000_000
+MOST_LEVELS_OF_ONE_ROW = 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Factor:
 def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> Factor:
     """`rows` are distinct, and `counts` say how many headings each stands for."""
     state: dict[ast.AST, dict] = {}
+    _check_compared_labels(expression, rows)
     if expression.is_stateful:
         # Means and knots are those of the headings, however the table tallies them.
         thinning = max(1, counts.sum() / MOST_EXPANDED_ROWS)
@@ -66,8 +68,16 @@ def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> F
         used = list(dict.fromkeys(name for name, _ in expression.uses))
         _evaluate(expression, rows[used].iloc[repeats], state)
     value = _evaluate(expression, rows, state)
+    if expression.function == "offset" and isinstance(value, Categories | dict):
+        raise expression.place.error("An offset is one number for each row.")
     if isinstance(value, Categories):
-        return Factor(expression, state, _levels(expression, value, rows), True, True, True)
+        levels = _levels(expression, value, rows)
+        if len(levels) == counts.sum() > MOST_LEVELS_OF_ONE_ROW:
+            raise expression.place.error(
+                f"{expression.label} has another level on each of the {len(levels):,} rows, as an "
+                "id does, so it cannot be a predictor. Remove it from the formula."
+            )
+        return Factor(expression, state, levels, True, True, True)
     columns = _numeric_columns(expression, value, rows)
     return Factor(
         expression,
@@ -77,6 +87,14 @@ def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> F
         is_indicator="" in columns and bool(np.isin(columns[""], (0, 1)).all()),
         spans_intercept=len(columns) > 1 and bool(np.allclose(sum(columns.values()), 1)),
     )
+
+
+def _check_compared_labels(expression: Expression, rows: pd.DataFrame) -> None:
+    """A misspelt level would match no row, and so quietly join the other side."""
+    for name, text in expression.compared_labels:
+        levels = np.asarray(rows[name].unique()).astype(str).tolist()
+        if text not in levels:
+            raise expression.place.error(f'{name} is never "{text}". {suggestion(text, levels)}')
 
 
 def _evaluate(expression: Expression, rows: pd.DataFrame, state: dict[ast.AST, dict]) -> Any:
@@ -100,7 +118,7 @@ def _levels(expression: Expression, value: Categories, rows: pd.DataFrame) -> tu
         )
         if left_out := [level for level in seen if level not in asked]:
             raise expression.place.error(f"The table also has the levels {listing(left_out)}.")
-        levels = [level for level in asked if level in seen]
+        levels = sorted(seen, key=list(asked).index)
     reference = levels[0] if value.reference is None else label_of(value.reference)
     if reference not in levels:
         raise expression.place.error(
@@ -125,8 +143,8 @@ def _numeric_columns(expression: Expression, value: Any, rows: pd.DataFrame) -> 
         raise expression.place.error("This does not give one number for each row.") from None
     undefined = ~np.isfinite(list(columns.values())).all(axis=0)
     if undefined.any():
-        where = "; ".join(
-            f"{name} is {found(rows[name], undefined)}" for name, _ in expression.uses
+        where = " and".join(
+            f" where {name} is {found(rows[name], undefined)}" for name in dict(expression.uses)
         )
-        raise expression.place.error(f"{expression.label} is not a finite number where {where}.")
+        raise expression.place.error(f"{expression.label} is not a finite number{where}.")
     return columns

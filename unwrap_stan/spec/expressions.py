@@ -6,16 +6,18 @@ interpreter knows arithmetic, comparisons and the table of functions, and nothin
 
 import ast
 import copy
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unwrap_stan.errors import suggestion
-from unwrap_stan.spec.functions import FUNCTIONS, OTHER_CONTRASTS, STATEFUL, TAKES_LABELS
+from unwrap_stan.spec.functions import FUNCTIONS, INSTEAD, STATEFUL, TAKES_LABELS, TAKES_ONE
 from unwrap_stan.spec.place import Place
 
 MOST_NODES = 300
@@ -78,6 +80,24 @@ class Expression:
         return _called(self.tree)
 
     @property
+    def calls(self) -> set[str]:
+        """The functions that it calls, at any depth."""
+        return {function for node in ast.walk(self.tree) if (function := _called(node))}
+
+    @property
+    def compared_labels(self) -> list[tuple[str, str]]:
+        """Each column that it compares with some text, and that text."""
+        return [
+            (column.id, text.value)
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Compare)
+            for column, text in itertools.permutations((node.left, *node.comparators))
+            if isinstance(column, ast.Name)
+            and isinstance(text, ast.Constant)
+            and isinstance(text.value, str)
+        ]
+
+    @cached_property
     def label(self) -> str:
         if self.column is not None:
             return self.column
@@ -89,7 +109,7 @@ class Expression:
 
     @property
     def is_stateful(self) -> bool:
-        return any(_called(node) in STATEFUL for node in ast.walk(self.tree))
+        return bool(self.calls & STATEFUL)
 
     @property
     def uses(self) -> list[tuple[str, Use]]:
@@ -100,7 +120,7 @@ class Expression:
         try:
             with np.errstate(all="ignore"):
                 return _evaluate(self.tree, columns, state)
-        except (ValueError, TypeError, IndexError, OverflowError) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
             raise self.place.error(f"{self.label} cannot be computed: {error}") from error
 
 
@@ -158,23 +178,32 @@ def _check(node: ast.AST, place: Place) -> None:
             "A formula can hold only columns, numbers, arithmetic, single comparisons and its "
             "own functions. Compute anything else as a column of the table."
         )
-    function = node.id if isinstance(node, ast.Name) else ""
-    if function.startswith("contr.") and function not in FUNCTIONS:
-        raise _other_contrast(function, place)
-    if (function := _called(node) or "") in OTHER_CONTRASTS:
-        raise _other_contrast(function, place)
-    if function and function not in FUNCTIONS:
+    if (
+        isinstance(node, ast.Compare)
+        and _compares_text(node)
+        and not isinstance(node.ops[0], ast.Eq | ast.NotEq)
+    ):
+        raise place.error("Text can be compared only with == or !=. Write numbers without quotes.")
+    if isinstance(node, ast.Call):
+        _check_call(node, place)
+
+
+def _check_call(node: ast.Call, place: Place) -> None:
+    function = _called(node) or ""
+    if function not in FUNCTIONS:
         known = [name for name in FUNCTIONS if "." not in name]
-        raise place.narrowed(function).error(
-            f'There is no function "{function}". {suggestion(function, known)}'
-        )
-
-
-def _other_contrast(name: str, place: Place) -> Exception:
-    return place.narrowed(name).error(
-        "Categories take treatment coding only, because a fraction of a turn has no meaning on "
-        'a circle. Choose the reference level with C(column, reference="level").'
-    )
+        advice = INSTEAD.get(function) or suggestion(function, known)
+        raise place.narrowed(function).error(f'There is no function "{function}". {advice}')
+    if function == "C":
+        codings = [*node.args[1:], *(k.value for k in node.keywords if k.arg == "contrasts")]
+        if any(FUNCTIONS.get(_called(coding) or "") is None for coding in codings):
+            raise place.error(
+                "Categories take treatment coding only, because a fraction of a turn has no "
+                "meaning on a circle. Choose the reference level with "
+                'C(column, reference="level").'
+            )
+    if function in TAKES_ONE and (len(node.args) != 1 or node.keywords):
+        raise place.error(f"{function} takes one argument, as in {function}(x).")
 
 
 def _uses(node: ast.AST, use: Use) -> Iterator[tuple[str, Use]]:

@@ -119,7 +119,7 @@ class _Reader:
             tuple(groups),
         )
         for factor in formula.factors:
-            if re.search(r"\boffset\(", factor.label) and factor.column is None:
+            if "offset" in factor.calls:
                 raise factor.place.error("An offset stands alone, as a term of its own.")
         return formula
 
@@ -139,7 +139,7 @@ class _Reader:
                 bars += 1
                 if depth == 0 or bars > 1:
                     raise place.error("Give each group term its own brackets: (1 | animal).")
-            elif token.kind is Token.Kind.NAME:
+            elif token.kind is Token.Kind.NAME and token is not tokens[0]:
                 self._remember(token, Expression.of_column(token.token, place))
             elif token.kind is Token.Kind.PYTHON:
                 self._remember(token, Expression.parse(token.token, place))
@@ -147,7 +147,10 @@ class _Reader:
 
     def _remember(self, token: Token, expression: Expression) -> None:
         token.token = expression.label
-        self.factors.setdefault(expression.label, expression)
+        if self.factors.setdefault(expression.label, expression).column != expression.column:
+            raise expression.place.error(
+                f'"{expression.label}" is both a column and a calculation. Rename the column.'
+            )
 
     def _groups(self, node: Node) -> list[GroupTerm]:
         left, right = _children(node)
@@ -174,30 +177,35 @@ class _Reader:
                 if is_added == (node.token == "1"):
                     terms[frozenset()] = INTERCEPT
             elif is_added:
-                terms = {frozenset(term): term for term in (*terms.values(), *self._expand(node))}
+                for term in self._expand(node):
+                    terms.setdefault(frozenset(term), term)
             else:
                 removed = [terms.pop(frozenset(term), None) for term in self._expand(node)]
                 if not any(removed):
-                    raise self._place(node).error(
-                        "A minus sign removes a term, and this one is not in the formula. "
-                        "For arithmetic, write I(a - b) or offset(-a)."
-                    )
+                    raise self._nothing_removed(node)
             if len(terms) > MOST_TERMS:
                 raise self._too_many_terms(node)
         return sorted(terms.values(), key=len)
 
     def _expand(self, node: Node) -> list[Term]:
         self._most_terms(node, depth=0)
+        for difference in _differences(node):
+            left, right = (set(side.to_terms()) for side in _children(difference))
+            if not left & right:
+                raise self._nothing_removed(_children(difference)[1])
         expanded: Any = node.to_terms()
         return [tuple(self.factors[factor.expr] for factor in term.factors) for term in expanded]
 
     def _most_terms(self, node: Node, depth: int) -> int:
         """Check a product, and bound its expansion before formulaic spends memory on it."""
         if isinstance(node, Token):
+            if node.token == "." and node.kind is not Token.Kind.NAME:
+                raise self._place(node).error("Name each predictor, in place of the dot.")
             if node.kind is Token.Kind.VALUE:
                 raise self._place(node).error(
                     "The only plain values in a formula are 1 and 0, which add and remove the "
-                    "intercept. For arithmetic, write I(...); for a column, use `back quotes`."
+                    "intercept as terms of the outer sum. For arithmetic, write I(...); for a "
+                    "column, use `back quotes`."
                 )
             return 1
         if depth > MOST_NESTING:
@@ -232,6 +240,13 @@ class _Reader:
             raise self._too_many_terms(node)
         return min(count ** int(power.token), 2**count - 1)
 
+    def _nothing_removed(self, node: Node) -> FormulaError:
+        return self._place(node).error(
+            "A minus sign removes a term, and this one is not there to remove. "
+            "For arithmetic, write I(a - b) or offset(-a). Put `back quotes` round a name "
+            "with a hyphen."
+        )
+
     def _too_many_terms(self, node: Node) -> FormulaError:
         return self._place(node).error(f"A formula can expand to at most {MOST_TERMS:,} terms.")
 
@@ -261,6 +276,15 @@ def _summands(node: Node) -> list[tuple[bool, Node]]:
         *rest, last = _children(rest[0])
         parts.append((is_added, last))
     return [*((True, first) for first in rest), *reversed(parts)]
+
+
+def _differences(node: Node) -> Iterator[Node]:
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        waiting += _children(node)
+        if _symbol(node) == "-":
+            yield node
 
 
 def _without_colour(error: FormulaicError, text: str) -> FormulaError:

@@ -44,8 +44,8 @@ def categories(
 
 
 def harmonic(x: Array, period: float, order: int = 1) -> Basis:
-    if not period > 0:
-        raise ValueError("the period must be positive")
+    if np.ndim(period) or not 0 < period < np.inf:
+        raise ValueError("the period must be one positive number")
     return {
         f"{wave.__name__}{k}": wave(TAU * k * (x % period) / period).round(14)
         for k in range(1, _size(order) + 1)
@@ -61,6 +61,8 @@ def polynomial(x: Array, degree: int = 1, raw: bool = False, *, _state: dict) ->
 def _spline(transform: Callable[..., Mapping]) -> Callable[..., Basis]:
     def spline(x: Array, df: int | None = None, *, _state: dict, **options: Any) -> Basis:
         _size(options.get("degree", 1))
+        if np.size(options.get("knots", ())) > MOST_BASIS_COLUMNS:
+            raise ValueError(f"there can be at most {MOST_BASIS_COLUMNS} knots")
         basis = transform(x, None if df is None else _size(df), _state=_state, **options)
         return {str(key): np.asarray(column) for key, column in basis.items()}
 
@@ -73,15 +75,16 @@ def _size(count: int) -> int:
     return count
 
 
-def _elementwise(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    # NumPy would take a second argument as the place to write the result.
-    return lambda x: function(x)
+_FROM_NUMPY = "abs sqrt exp exp2 log log2 log10 log1p sin cos tan radians degrees"
 
-
-_ELEMENTWISE = "abs sqrt exp exp2 log log2 log10 log1p sin cos tan radians degrees"
-
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+# Their arguments are counted, as NumPy takes a second one as the place to write the result.
+TAKES_ONE: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
+    "offset": lambda x: x,
+    "exp10": lambda x: 10.0**x,
+    **{prefix + name: getattr(np, name) for name in _FROM_NUMPY.split() for prefix in ("", "np.")},
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "C": categories,
     "Treatment": Treatment,
     "contr.treatment": lambda base=None: Treatment(base),
@@ -92,14 +95,16 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bs": _spline(transforms.basis_spline),
     "cr": _spline(transforms.natural_cubic_spline),
     "cc": _spline(transforms.cyclic_cubic_spline),
-    "offset": lambda x: x,
-    "exp10": lambda x: 10.0**x,
-    **{
-        prefix + name: _elementwise(getattr(np, name))
-        for name in _ELEMENTWISE.split()
-        for prefix in ("", "np.")
-    },
+    **TAKES_ONE,
 }
 STATEFUL = frozenset({"center", "scale", "poly", "bs", "cr", "cc"})
 TAKES_LABELS = frozenset({"C", "I"})
-OTHER_CONTRASTS = frozenset({"Sum", "Helmert", "Diff", "Poly"})
+
+# What to write for functions that people bring from R.
+INSTEAD = {
+    "factor": "For categories, write C(column).",
+    "as.factor": "For categories, write C(column).",
+    "relevel": 'Write C(column, reference="level").',
+    "s": "For a smooth curve, write cr(x, df=4), or cc(x, df=4) if it is cyclic.",
+    "ns": "For a natural spline, write cr(x, df=4).",
+}

@@ -1,5 +1,6 @@
 """A place in a formula, so that an error can point at it."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 
@@ -18,9 +19,14 @@ class Place:
         return FormulaError(f"{message}\n    {line}\n    {' ' * indent}{'^' * max(length, 1)}")
 
     def narrowed(self, text: str) -> "Place":
-        """The last occurrence of `text` here. The last, as a function's name comes first."""
-        start = self.formula.rfind(text, self.start, self.end)
-        return self if start < 0 else Place(self.formula, start, start + len(text))
+        """Where `text` stands here as a word of its own, outside quotes and keywords."""
+        word = re.escape(text)
+        if re.fullmatch(r"[\w.]+", text):
+            word = rf"(?<![\w.]){word}(?![\w.]|\s*=[^=])"
+        pattern = re.compile(rf"""({word})|"[^"]*"|'[^']*'""")
+        spans = [m.span() for m in pattern.finditer(self.formula, self.start, self.end) if m[1]]
+        # The last, as a function of the same name comes first.
+        return Place(self.formula, *spans[-1]) if spans else self
 
 
 def _width(text: str) -> int:
