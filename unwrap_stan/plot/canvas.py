@@ -1,0 +1,171 @@
+"""Figures, panels, colours and text. The one module here that imports Matplotlib, and late.
+
+Sizes of text are relative, so the user's own Matplotlib style applies, and is never changed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from unwrap_stan.errors import UnwrapError, suggestion
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, FigureBase
+
+# Okabe and Ito's palette for colour-blind readers, without its yellow, which is lost on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+INK, GREY, FAINT = "#222222", "#707070", "#D9D9D9"
+MOST_PANELS = 36
+
+
+def panels(
+    polar: Sequence[bool],
+    *,
+    ax: Axes | None = None,
+    size: tuple[float, float] = (2.7, 2.8),
+    columns: int | None = None,
+) -> tuple[Figure, list[Any]]:
+    """A panel for each entry, which says whether it is polar. `size` is of one, in inches."""
+    if ax is not None:
+        return _given_panel(ax, polar)
+    columns = columns or columns_for(len(polar))
+    rows = -(-len(polar) // columns)
+    figure = new_figure(columns * size[0], rows * size[1])
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [add_panel(figure, grid[k], is_polar) for k, is_polar in enumerate(polar)]
+
+
+def new_figure(width: float, height: float) -> Figure:
+    import matplotlib.pyplot as plt
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    # Enough room between panels to tell a caption from the title under it.
+    layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.09)
+    return plt.figure(figsize=(width, height), layout=layout)
+
+
+def add_panel(figure: FigureBase, place: Any, is_polar: bool) -> Any:
+    ax = figure.add_subplot(place, polar=is_polar)
+    if not is_polar:
+        _tidy(ax)
+    return ax
+
+
+def columns_for(count: int) -> int:
+    """Up to three to a row fit the width of a page. More panels make a squarer grid."""
+    return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 + 2 * (count > 20)
+
+
+def check_choice(argument: str, given: object, choices: Sequence[str]) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise UnwrapError(f'There is no {argument}="{given}". {suggestion(given, choices)}')
+
+
+def check_panel_count(count: int, cause: str, remedy: str) -> None:
+    if count > MOST_PANELS:
+        raise UnwrapError(
+            f"{cause} would make {count:,} panels, and a figure holds {MOST_PANELS}. {remedy}"
+        )
+
+
+def colours_for(count: int, cause: str) -> Sequence[str]:
+    """For series that share a panel, and so must differ in colour."""
+    if count > len(COLOURS):
+        raise UnwrapError(
+            f"{cause} would need {count:,} colours, and only {len(COLOURS)} can be told apart. "
+            "Choose some of the values with at=."
+        )
+    return COLOURS[:count]
+
+
+def panel_colours(count: int) -> Sequence[str]:
+    """A condition keeps its colour from figure to figure, while there are enough to go round."""
+    return COLOURS[:count] if count <= len(COLOURS) else COLOURS[:1] * count
+
+
+def plain(text: object) -> str:
+    """The text as Matplotlib must be given it, to show a dollar sign and not mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def set_title(ax: Axes, text: str, pad: float = 4) -> None:
+    if text:
+        ax.set_title(plain(text), fontsize="medium", y=1, pad=pad)
+
+
+def add_caption(ax: Axes, text: str) -> None:
+    """A line of small print under a polar panel."""
+    ax.set_xlabel(plain(text), fontsize="small", color=INK)
+
+
+def line_key(**style: Any) -> Artist:
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], **style)
+
+
+def patch_key(**style: Any) -> Artist:
+    from matplotlib.patches import Patch
+
+    return Patch(linewidth=0, **style)
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    """Keys and their labels, under the panels, in as many columns as the width allows."""
+    keys, longest = [key for key, _ in entries], max(len(label) for _, label in entries)
+    legend = figure.legend(
+        keys,
+        ["-"] * len(keys),
+        loc="outside lower center",
+        ncols=max(1, int(figure.get_figwidth() / (0.5 + 0.06 * longest))),
+        frameon=False,
+        fontsize="small",
+        handlelength=1.4,
+        columnspacing=1.4,
+    )
+    # Set afterwards, since a legend can skip labels that start with an underscore.
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(plain(label))
+
+
+def add_discs(ax: Axes, centres: Any, diameter: float, **style: Any) -> Artist:
+    """Discs that scale with the panel, unlike markers. `diameter` is a share of its width."""
+    from matplotlib.collections import EllipseCollection
+
+    discs = EllipseCollection(
+        diameter, diameter, 0, units="width", offsets=centres, offset_transform=ax.transData
+    )
+    discs.set(clip_on=False, linewidth=0, **style)
+    return ax.add_collection(discs, autolim=False)
+
+
+def round_numbers(low: float, high: float, most: int, steps: Sequence[float]) -> Any:
+    """Places for ticks, at multiples of one of the `steps` times a power of ten."""
+    from matplotlib.ticker import MaxNLocator
+
+    return [x for x in MaxNLocator(most, steps=steps).tick_values(low, high) if low <= x <= high]
+
+
+def _given_panel(ax: Any, polar: Sequence[bool]) -> tuple[Figure, list[Any]]:
+    from matplotlib.axes import Axes
+
+    if not isinstance(ax, Axes):
+        raise UnwrapError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}.")
+    if len(polar) != 1:
+        raise UnwrapError(
+            f"ax= holds one panel, and this figure has {len(polar)}. Leave it out, or ask for one."
+        )
+    if (ax.name == "polar") != polar[0]:
+        need = "is polar, so make ax with" if polar[0] else "is not polar, so make ax without"
+        raise UnwrapError(f'This plot {need} projection="polar".')
+    if not polar[0]:
+        _tidy(ax)
+    return ax.figure.figure, [ax]
+
+
+def _tidy(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize="small")

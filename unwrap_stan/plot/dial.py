@@ -1,0 +1,183 @@
+"""How angles are shown: round a polar panel, along a straight axis, and as text.
+
+Polar panels take radians, as Matplotlib's do. Straight axes take the user's units.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unwrap_stan.circular import TAU, Array, arc_length, wrap
+from unwrap_stan.design.coefficients import Measure
+from unwrap_stan.plot.canvas import FAINT, GREY, INK, round_numbers, set_title
+from unwrap_stan.spec.units import Units
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+    from matplotlib.projections.polar import PolarAxes
+
+_SUFFIXES = {"degrees": "°", "hours": " h"}
+# The share of a turn past which an axis is marked in eighths or quarters of one.
+_WIDE = {"degrees": 0.3, "hours": 0.3, "radians": 0.5}
+_MINUS = "\N{MINUS SIGN}"
+
+
+@dataclass(frozen=True)
+class Dial:
+    """`positive` labels run from zero to a turn. `compass` of None gives hours a clock face."""
+
+    units: Units
+    positive: bool
+    compass: bool | None = None
+
+    @property
+    def start(self) -> float:
+        """Where the labels' range begins, in the user's units."""
+        return 0 if self.positive else -self.units.turn / 2
+
+    @property
+    def is_clock(self) -> bool:
+        return self.units.name == "hours" and self.positive
+
+    def unit_of(self, measure: Measure) -> str:
+        """The unit to name beside numbers, unless they have none or carry its sign."""
+        is_signed = measure.is_circular and self.units.name in _SUFFIXES
+        return "" if is_signed or measure is Measure.PLAIN else self.units.name
+
+    def text(self, radians: float, decimals: int = 0) -> str:
+        """An angle for a caption, to about a degree, or to more `decimals` than that."""
+        decimals += max(0, int(np.ceil(np.log10(300 / self.units.turn))))
+        return self._label(float(self.units.from_radians(radians)), f".{decimals}f")
+
+    def draw_face(self, ax: PolarAxes, title: str, *, room: float = 0) -> None:
+        """A circle of radius 1. With `room` outside it for marks, the labels move inside."""
+        if self.units.name == "hours" if self.compass is None else self.compass:
+            ax.set_theta_zero_location("N")
+            ax.set_theta_direction(-1)
+        ax.set(ylim=(0, 1 + room), yticks=[], xticks=[])
+        ax.grid(False)
+        ax.spines["polar"].set_visible(False)
+        draw_arc(ax, 0, TAU, 1, color=INK, linewidth=0.8, zorder=2.5)
+        labelled, marked = self._face_ticks()
+        ax.vlines(self.units.to_radians(marked), 0.96, 1, color=INK, linewidth=0.6)
+        angles, labels = self.units.to_radians(labelled), [self._tick(x) for x in labelled]
+        for angle, label in zip(angles, labels, strict=True):
+            _label_rim(ax, angle, label, inside=room > 0)
+        ax.xaxis.labelpad = 2 if room else 18
+        set_title(ax, title, pad=4 if room else 20)
+
+    def label_axis(self, axis: Axis, low: float, high: float) -> None:
+        """Ticks on a straight axis that may run past the seam, named in the labels' range."""
+        turn = self.units.turn
+        if high - low > turn * _WIDE.get(self.units.name, np.inf):
+            step = turn / (4 if high - low > turn / 1.9 else 8)
+            ticks = step * np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9)
+        else:
+            # Numbers are round on each side of the seam, even if a turn is not.
+            steps = (1, 2.5, 5, 10) if self.is_clock else (1, 2, 5, 10)
+            laps = np.arange((low - self.start) // turn, (high - self.start) // turn + 1) * turn
+            ticks = np.array(
+                [
+                    x + lap
+                    for lap in laps
+                    for x in round_numbers(low - lap, high - lap, 5, steps)
+                    if self.start <= x < self.start + turn
+                ]
+            )
+            ticks = ticks[np.diff(ticks, prepend=-np.inf) > 0.9 * np.diff(ticks).max(initial=0)]
+        labels = [self._tick(x) for x in ticks]
+        if (low, high) == (self.start, self.start + turn) and np.isclose(ticks[-1], high):
+            labels[0], labels[-1] = self._spell(low), self._spell(high)
+        axis.set_ticks(ticks, labels)
+
+    def _face_ticks(self) -> tuple[Array, Array]:
+        turn = self.units.turn
+        if self.units.name in ("radians", "degrees", "hours") or turn % 4 == 0:
+            marks = {"hours": 24, "radians": 8}.get(self.units.name, 12)
+            return np.arange(4) * turn / 4, np.arange(marks) * turn / marks
+        ticks = np.array(round_numbers(self.start, self.start + 0.93 * turn, 7, (1, 2, 5, 10)))
+        return ticks, ticks
+
+    def _tick(self, value: float) -> str:
+        value = self._in_range(value)
+        if not self.positive and np.isclose(value, self.start):
+            return "±" + self._spell(-value)
+        return self._spell(value)
+
+    def _label(self, value: float, form: str) -> str:
+        step = 1 / 60 if self.is_clock else 10.0 ** -int(form[1:-1])
+        return self._number(self._in_range(round(self._in_range(value) / step) * step), form)
+
+    def _in_range(self, value: float) -> float:
+        # The nudge keeps a value that rounding left just short of a whole turn from showing as one.
+        nudge = 1e-11 * self.units.turn
+        wrapped = wrap(value + nudge, units=self.units.turn, positive=self.positive) - nudge
+        return round(float(wrapped), 9) + 0.0
+
+    def _spell(self, value: float) -> str:
+        """A round value, in fractions of pi where it is one."""
+        quarters = value / (np.pi / 4)
+        if self.units.name != "radians" or abs(quarters - round(quarters)) > 1e-6 or not value:
+            return self._number(value, ".7g")
+        top, bottom = Fraction(round(quarters), 4).as_integer_ratio()
+        whole = {1: "", -1: "-"}.get(top, str(top)).replace("-", _MINUS) + "π"
+        return whole if bottom == 1 else f"{whole}/{bottom}"
+
+    def _number(self, value: float, form: str) -> str:
+        if self.is_clock:
+            hours, minutes = divmod(round(value * 60), 60)
+            return f"{hours:02}:{minutes:02}"
+        return format(value, form).replace("-", _MINUS) + _SUFFIXES.get(self.units.name, "")
+
+
+def draw_arc(ax: PolarAxes, start: float, length: float, radius: float, **style: Any) -> Any:
+    angles = start + np.linspace(0, length, 2 + int(40 * length))
+    return ax.plot(angles, np.full(len(angles), radius), clip_on=False, **style)[0]
+
+
+def draw_interval(ax: PolarAxes, lower: float, upper: float, radius: float, **style: Any) -> Any:
+    """The arc that runs in the positive sense from `lower` to `upper`."""
+    length = float(arc_length(lower, upper))
+    return draw_arc(ax, lower, length, radius, solid_capstyle="butt", **style)
+
+
+def draw_arrow(ax: PolarAxes, angle: float, length: float, colour: str = INK) -> None:
+    style = {"arrowstyle": "-|>", "color": colour, "linewidth": 1.5, "shrinkA": 0, "shrinkB": 0}
+    # A short arrow gets a small head, which would otherwise reach back past the centre.
+    style["mutation_scale"] = min(11, 1 + 70 * length)
+    ax.annotate("", (angle, length), (angle, 0), arrowprops=style, zorder=5, gid="arrow")
+
+
+def draw_rings(ax: PolarAxes, radii: Array, labels: list[str], angle: float) -> None:
+    """A radial scale, labelled along the direction `angle`."""
+    for radius, label in zip(radii, labels, strict=True):
+        draw_arc(ax, 0, TAU, radius, color=FAINT, linewidth=0.6, zorder=0.5, gid="ring")
+        backing = {"facecolor": "white", "linewidth": 0, "pad": 0.6, "alpha": 0.6}
+        place = {"ha": "center", "va": "center", "zorder": 1.5}
+        ax.text(angle, radius, label, fontsize="x-small", color=GREY, bbox=backing, **place)
+
+
+def diagonal_opposite(angle: float) -> float:
+    """The diagonal farthest from an angle, where a scale is clear of marks and of labels."""
+    return (np.floor(angle / (TAU / 4)) + 2.5) * TAU / 4
+
+
+def _label_rim(ax: PolarAxes, angle: float, label: str, *, inside: bool) -> None:
+    on_page = ax.get_theta_offset() + ax.get_theta_direction() * angle
+    right, up = np.array([np.cos(on_page), np.sin(on_page)]) * (-1 if inside else 1)
+    ax.annotate(
+        label,
+        (angle, 0.96 if inside else 1),
+        (3.5 * right, 3.5 * up),
+        textcoords="offset points",
+        ha="left" if right > 0.3 else "right" if right < -0.3 else "center",
+        va="bottom" if up > 0.3 else "top" if up < -0.3 else "center_baseline",
+        fontsize="x-small" if inside else "small",
+        color=GREY if inside else INK,
+        annotation_clip=False,
+        gid="rim",
+    )

@@ -1,0 +1,161 @@
+"""The observed headings, from a fit or before there is one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import sum_by
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.table import read_table
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.plot.canvas import add_caption, check_choice, panel_colours, panels
+from unwrap_stan.plot.dial import Dial, draw_arrow
+from unwrap_stan.plot.sectors import Sectors, Stacks, draw_rose
+from unwrap_stan.plot.splits import Split, split_fitted, split_rows
+from unwrap_stan.results.inference_data import groups_of
+from unwrap_stan.results.storage import read_fit
+from unwrap_stan.spec.spec import read_spec
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_KINDS = ("auto", "dots", "rose")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Headings in radians, how many times each was seen, and the panel of each."""
+
+    headings: Array
+    counts: Array
+    split: Split
+
+    @classmethod
+    def fitted(cls, design: Design, by: Any) -> Sample:
+        if not design.has_response:
+            raise UnwrapError("This fit has no observed headings, since its table had none.")
+        return cls(design.headings, design.counts, split_fitted(design, by))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return sum_by(self.split.of_row, self.counts, len(self.split))
+
+    def average(self, values: Array) -> Array:
+        """In each panel, of values given by heading."""
+        return sum_by(self.split.of_row, self.counts * values, len(self.split)) / self.sizes
+
+    def sectors(self) -> Sectors:
+        """Finer for more headings."""
+        typical = np.median(self.sizes)
+        return Sectors.suiting(self.headings, 12 if typical < 60 else 24 if typical < 2000 else 36)
+
+    def shares(self, sectors: Sectors) -> Array:
+        tally = sectors.tally(self.headings, self.counts, self.split.of_row, len(self.split))
+        return tally / self.sizes[:, None]
+
+
+def headings(
+    data: Any,
+    by: Any = None,
+    *,
+    units: str | float | None = None,
+    counts: Any = None,
+    kind: str = "auto",
+    compass: bool | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot observed headings round the circle, with their mean vector.
+
+    The arrow's length is the mean resultant length R, where the circle's radius is 1.
+
+    Parameters
+    ----------
+    data
+        A fit, or plain angles.
+    by
+        What makes the panels. For a fit, one or more of its predictors and groups, by name.
+        For plain angles, a label for each. Numbers with many values are cut at their quartiles.
+    units
+        Those of plain angles (radians if left out), or those to show a fit's headings in.
+    counts
+        For plain angles, how many times each was seen.
+    kind
+        `"dots"` stacks them, and `"rose"` gives each sector an area in proportion to its count.
+        `"auto"` takes dots while there is room for one to each heading.
+    compass
+        Whether zero is at the top, and angles run clockwise. By default only hours do.
+    ax
+        Polar axes to draw on, where there is one panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> figure = headings([350, 10, 20, 95, 80], by=[0, 0, 0, 1, 1], units="degrees")
+    >>> len(figure.axes)
+    2
+    """
+    check_choice("kind", kind, _KINDS)
+    if groups_of(data):
+        if counts is not None:
+            raise UnwrapError("A fit carries its own counts, so leave counts= out.")
+        fitted = read_fit(data)
+        sample = Sample.fitted(fitted.design, by)
+        dial = Dial(fitted.units(units), fitted.design.reports_positive, compass)
+    else:
+        sample, dial = _plain_sample(data, by, counts, units, compass)
+    count = len(sample.split)
+    stacks = Stacks.of(sample.headings, sample.counts, sample.split.of_row, count)
+    as_dots = kind == "dots" or (kind == "auto" and stacks.per_dot == 1)
+    sectors = sample.sectors()
+    shares, sizes = sample.shares(sectors), sample.sizes
+    means = sample.average(np.exp(1j * sample.headings))
+
+    figure, axes = panels([True] * count, ax=ax)
+    for k, (panel, colour) in enumerate(zip(axes, panel_colours(count), strict=True)):
+        caption = f"n = {sizes[k]:,.0f}, R = {abs(means[k]):.2f}"
+        if as_dots:
+            stacks.draw(panel, k, colour)
+            caption += f"\na dot is up to {stacks.per_dot:,} headings" * (stacks.per_dot > 1)
+        else:
+            draw_rose(panel, sectors, shares[k], shares.max(), colour)
+        dial.draw_face(panel, sample.split.titles[k], room=stacks.room * as_dots)
+        draw_arrow(panel, np.angle(means[k]), abs(means[k]))
+        add_caption(panel, caption)
+    return figure
+
+
+def _plain_sample(
+    angles: Any, by: Any, counts: Any, units: str | float | None, compass: bool | None
+) -> tuple[Sample, Dial]:
+    """Read as a model's table is, so that the same slips are caught."""
+    if np.ndim(angles) != 1:
+        raise UnwrapError(
+            f"headings takes a fit or one column of angles, not a {type(angles).__name__}."
+        )
+    given = {"angles": angles, "by": by, "counts": counts}
+    columns = {name: column for name, column in given.items() if column is not None}
+    for name, column in columns.items():
+        if np.shape(column) != (len(angles),):
+            raise UnwrapError(f"{name} needs one value for each of the {len(angles):,} angles.")
+    spec = read_spec(
+        ["angles ~ 1" if by is None else "angles ~ C(by)"],
+        units=units,
+        counts=None if counts is None else "counts",
+    )
+    frame = pd.DataFrame({name: pd.Series(column).array for name, column in columns.items()})
+    rows = read_table(spec, frame).rows
+    name = getattr(by, "name", None)
+    split = split_rows(rows.filter(["by"]).rename(columns={"by": "" if name is None else name}))
+    radians = spec.units.to_radians(rows["angles"])
+    tally = np.ones(len(rows), dtype=int) if counts is None else rows["counts"].to_numpy()
+    return Sample(radians, tally, split), Dial(spec.units, bool((radians >= 0).all()), compass)

@@ -1,0 +1,68 @@
+"""Copies of the study, simulated from the posterior and reduced to what a check compares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.plot.observed import Sample
+from unwrap_stan.plot.sectors import Sectors
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.memory import thinned
+from unwrap_stan.results.prediction import count_samples, simulate_rows
+from unwrap_stan.spec.units import Units
+
+MOST_HEADINGS = 5_000_000
+# Headings to simulate in all, which takes about a second, and the copies allowed regardless.
+_BUDGET, _FEWEST, _MOST = 5_000_000, 100, 1000
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """By panel: each sector's share, and the resultant lengths of the angles and their doubles."""
+
+    shares: Array
+    resultant: Array
+    doubled: Array
+
+    @classmethod
+    def of(cls, sample: Sample, sectors: Sectors) -> "Statistics":
+        vectors = np.exp(1j * sample.headings)
+        lengths = (np.abs(sample.average(x)) for x in (vectors, vectors * vectors))
+        return cls(sample.shares(sectors), *lengths)
+
+
+def simulated_statistics(
+    fitted: Fitted, observed: Sample, sectors: Sectors, groups: str, seed: int | None
+) -> Statistics:
+    """As for the observed sample, with the copies along a first axis."""
+    each = [Statistics.of(copy, sectors) for copy in _copies(fitted, observed, groups, seed)]
+    return Statistics(*map(np.array, zip(*(vars(one).values() for one in each), strict=True)))
+
+
+def _copies(fitted: Fitted, observed: Sample, groups: str, seed: int | None) -> Iterator[Sample]:
+    design, size = fitted.design, int(observed.counts.sum())
+    if size > MOST_HEADINGS:
+        raise UnwrapError(
+            f"A check simulates every heading {_FEWEST} times, so it takes up to "
+            f"{MOST_HEADINGS:,} and not {size:,}. Check a fit to part of the table."
+        )
+    if size > len(observed.counts) and not fitted.record.has_models_likelihood:
+        raise UnwrapError(
+            "A check needs a simulated heading for each counted one, and y_rep has only one for "
+            "each row. Fit the table with a row for each heading."
+        )
+    row = np.repeat(np.arange(len(observed.counts)), observed.counts)
+    rows = design.table.rows[list(design.cells.rows)].iloc[row]
+    ones, split = np.ones(size), replace(observed.split, of_row=observed.split.of_row[row])
+    wanted = int(np.clip(_BUDGET // size, _FEWEST, _MOST))
+    used = thinned(fitted, max(1, count_samples(fitted) // wanted))
+    draws = np.arange(used.posterior.sizes["draw"])
+    batches = np.array_split(draws, min(len(draws), -(-wanted * size // _BUDGET)))
+    for batch in batches:
+        some = replace(used, posterior=used.posterior.isel(draw=batch))
+        [headings] = simulate_rows(some, rows, groups, [], seed, Units.of("radians")).values()
+        yield from (Sample(copy, ones, split) for copy in headings)
+        seed = None if seed is None else seed + 1

@@ -1,0 +1,25 @@
+"""Angles along a straight axis, where a curve leaves by one edge and comes back by the other."""
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+
+
+def across_the_seam(x: Array, curves: Array, start: float, turn: float) -> tuple[Array, Array]:
+    """Copies of continuous curves, whole turns apart, that fill the window from `start`.
+
+    `curves` are a line, or the edges of a band, along the last axis. The copies are joined by
+    NaN and cut to the segments that touch the window, whose edges then clip them exactly.
+    """
+    lap = np.floor((curves - start) / turn)
+    lowest, highest = lap.min(axis=0), lap.max(axis=0)
+    first, last = np.minimum(lowest[:-1], lowest[1:]), np.maximum(highest[:-1], highest[1:])
+    points = np.vstack([x, curves])
+    pieces = []
+    for number in np.arange(first.min(), last.max() + 1):
+        touches = np.r_[False, (first <= number) & (number <= last), False]
+        shift = np.r_[0, np.full(len(curves), number * turn)][:, None]
+        for begin, end in np.flatnonzero(np.diff(touches)).reshape(-1, 2):
+            pieces += [points[:, begin : end + 1] - shift, np.full((len(points), 1), np.nan)]
+    joined = np.hstack(pieces[:-1])
+    return joined[0], joined[1:]

@@ -1,0 +1,84 @@
+"""The rows of a table, split by some of its columns into panels."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import find_cells
+from unwrap_stan.design.columns import is_categorical, label_of
+from unwrap_stan.design.design import Design
+from unwrap_stan.errors import UnwrapError, suggestion
+from unwrap_stan.plot.canvas import check_panel_count
+
+_MOST_VALUES = 12
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each row's panel, and each panel's title."""
+
+    of_row: Array
+    titles: list[str]
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+
+def names_of(argument: str, names: str | Sequence[str] | None) -> list[str]:
+    listed = [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise UnwrapError(f"{argument} takes a name or a list of names.")
+    return list(dict.fromkeys(map(str, listed)))
+
+
+def title_of(condition: pd.Series | dict) -> str:
+    return ", ".join(f"{name} = " * (name != "") + text_of(x) for name, x in condition.items())
+
+
+def text_of(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) and value % 1 else label_of(value)
+
+
+def label_columns(design: Design) -> set[str]:
+    """The columns whose values are names, even if they are numbers."""
+    factors = (f for coding in design.codings for f in coding.factors if f.is_indicator)
+    named = {f.expression.uses[0][0] for f in factors if len(f.expression.uses) == 1}
+    plain = {name for name in named if design.cells.rows[name].nunique() <= 300}
+    return plain | {column for grouping in design.groupings for column in grouping.columns}
+
+
+def split_fitted(design: Design, by: str | Sequence[str] | None) -> Split:
+    names, known = names_of("by", by), list(design.cells.rows)
+    for name in names:
+        if name not in known:
+            raise UnwrapError(
+                f'The model has no predictor or group "{name}", and a fit keeps no other '
+                f"columns. {suggestion(name, known)}"
+            )
+    return split_rows(design.table.rows[names], label_columns(design))
+
+
+def split_rows(rows: pd.DataFrame, labels: Collection[str] = ()) -> Split:
+    """Numbers with many values are cut at their quartiles, unless they are among the `labels`."""
+    columns = {
+        name: column if name in labels or not _is_continuous(column) else _quarters(column)
+        for name, column in rows.items()
+    }
+    cells = find_cells(pd.DataFrame(columns, rows.index), list(columns))
+    check_panel_count(len(cells), f"by={list(columns)}", "Split by fewer or coarser columns.")
+    return Split(cells.of_row, [title_of(row) for _, row in cells.rows.astype(object).iterrows()])
+
+
+def _is_continuous(column: pd.Series) -> bool:
+    return not is_categorical(column) and column.nunique() > _MOST_VALUES
+
+
+def _quarters(column: pd.Series) -> pd.Categorical:
+    quarter = pd.qcut(column.to_numpy(), 4, labels=False, duplicates="drop")
+    ranges = column.groupby(quarter).agg(["min", "max"])
+    digits = 3 + int(np.log10(max(1, column.abs().max() / np.ptp(column))) + 0.7)
+    names = [f"{low:.{digits}g} to {high:.{digits}g}" for low, high in ranges.to_numpy()]
+    return pd.Categorical.from_codes(ranges.index.get_indexer(quarter), names)
