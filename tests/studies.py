@@ -17,6 +17,7 @@ PLAIN = ("heading ~ 1",)
 GLM = ("heading ~ cue", "kappa ~ cue")
 SLOPE = ("heading ~ x", "kappa ~ x")
 INTERCEPTS = ("heading ~ cue + (1 | animal)", "kappa ~ cue")
+CROSSED = ("heading ~ cue + (1 | site) + (1 | animal)", "kappa ~ cue")
 GLMM = ("heading ~ cue + (1 + cue | animal)", "kappa ~ cue + (1 | animal)")
 
 

@@ -31,6 +31,9 @@ class Spec:
     counts: str | None
     collapse: bool
     is_adaptive: bool
+    lures: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    time: str | None = None
 
     @property
     def uses(self) -> Iterator[tuple[str, Use, Place]]:

@@ -1,0 +1,211 @@
+// Heading ~ light + (1 + light | Beetle)
+// kappa ~ light + (1 | Beetle)
+//
+// Written by unwrap-stan. Angles are in radians.
+// A cell is a set of rows with the same predictors.
+functions {
+  // A window that keeps angles within about half a turn of zero, without walls.
+  // The weights of an angle's images sum to a constant, so it is not a prior.
+  real one_turn_lpdf(vector x) {
+    return -sum(log1p_exp(2 * (x - pi())) + log1p_exp(-2 * (x + pi())));
+  }
+
+  // Non-centred group effects: r = location + scale * z for each level, with the
+  // location and scale that a normal approximation to its own data implies. The
+  // approximation (info, pull) moves only the sampler's coordinates, not the
+  // model. The algebra is a Cholesky solve, done for all levels at once.
+  matrix group_effects_jacobian(matrix z, matrix root, data array[,] vector info,
+                                vector pull, int A) {
+    int J = rows(z);
+    int K = cols(z);
+    matrix[K, K] precision = chol2inv(root);
+    array[K, K] vector[J] C;
+    array[K] vector[J] v;
+    for (a in 1:K) {
+      v[a] = segment(pull, (a - 1) * J + 1, J);
+      for (b in 1:a) {
+        vector[J] s = precision[a, b] + info[a, b];
+        for (c in 1:(b - 1)) {
+          s -= C[a, c] .* C[b, c];
+        }
+        C[a, b] = a == b ? sqrt(s) : s ./ C[b, b];
+        v[a] = a == b ? v[a] ./ C[a, a] : v[a] - C[a, b] .* v[b];
+      }
+      jacobian += -sum(log(C[a, a]));
+    }
+    matrix[J, K] r;
+    for (a in reverse(linspaced_int_array(K, 1, K))) {
+      vector[J] s = v[a] + z[ : , a];
+      for (c in (a + 1):K) {
+        s -= C[c, a] .* r[ : , c];
+      }
+      r[ : , a] = s ./ C[a, a];
+    }
+    // The first A effects are angles. Their windows follow their locations.
+    for (a in 1:A) {
+      jacobian += one_turn_lpdf(z[ : , a] ./ C[a, a]);
+    }
+    return r;
+  }
+
+  // Wraps directions onto [-pi, pi).
+  vector circular_modulo(vector x) {
+    return x - 2 * pi() * floor((x + pi()) / (2 * pi()));
+  }
+
+  // Always positive, and close to x itself above 3.
+  vector softplus(vector x) {
+    return log1p_exp(x);
+  }
+
+  // Each row of r is normal about zero, with the covariance root * root'. Its
+  // first A columns are angles, so the density sums over whole turns of them.
+  real wrapped_normal_lpdf(matrix r, matrix root, data matrix turns, int A) {
+    int J = rows(r);
+    int K = cols(r);
+    matrix[K, K] whiten = mdivide_left_tri_low(root, identity_matrix(K))';
+    matrix[J, K] nearest = r;
+    nearest[ : , :A] -= 2 * pi() * round(r[ : , :A] / (2 * pi()));
+    matrix[J, K] e = nearest * whiten;
+    real lp = -0.5 * dot_self(to_vector(e)) - J * sum(log(diagonal(root)));
+    if (rows(turns) > 1) {
+      matrix[rows(turns), K] shift = 2 * pi() * turns * whiten;
+      matrix[rows(turns), J] images = append_col(shift, 0.5 * rows_dot_self(shift))
+                                      * -append_col(e, ones_vector(J))';
+      for (j in 1:J) {
+        lp += log_sum_exp(images[ : , j]);
+      }
+    }
+    return lp;
+  }
+
+  // Keeps a linear predictor from sinking to where its link is flat.
+  real soft_floor_lpdf(vector x, real limit, real weight) {
+    return weight * sum(log_inv_logit(x - limit));
+  }
+
+  // Each row of r is normal about zero, with the covariance root * root'.
+  real group_normal_lpdf(matrix r, matrix root) {
+    return -0.5 * dot_self(to_vector(mdivide_left_tri_low(root, r')))
+           - rows(r) * sum(log(diagonal(root)));
+  }
+
+  // The von Mises log density of all the rows of each cell, from their count,
+  // mean direction and resultant length. It is exact.
+  real von_mises_cells_lpdf(vector direction, vector mu, vector kappa,
+                            data vector n, data vector resultant) {
+    real lp = dot_product(kappa, resultant .* cos(direction - mu) - n);
+    // The normaliser is the costly part, so neighbours with one kappa share it.
+    int first = 1;
+    for (c in 1:size(n)) {
+      if (c == size(n) || kappa[c + 1] != kappa[c]) {
+        lp += sum(n[first:c]) * von_mises_lpdf(0 | 0, kappa[c]);
+        first = c + 1;
+      }
+    }
+    return lp;
+  }
+}
+data {
+  int<lower=1> N_cells;
+  vector[N_cells] cell_n;  // how many rows
+  vector[N_cells] cell_direction;  // the mean direction of Heading
+  vector[N_cells] cell_resultant;  // the length of the sum of its unit vectors
+  int<lower=1> N_Beetle;
+  array[N_cells] int<lower=1, upper=N_Beetle> cell_Beetle;
+
+  // Predictors of mu.
+  int<lower=1> K_mu;
+  matrix[N_cells, K_mu] cell_X_mu;  // Intercept, light[T.on]
+  int<lower=1> K_mu_Beetle;
+  matrix[N_cells, K_mu_Beetle] cell_Z_mu_Beetle;  // Intercept, light[T.on]
+
+  // Predictors of kappa.
+  int<lower=1> K_kappa;
+  matrix[N_cells, K_kappa] cell_X_kappa;  // Intercept, light[T.on]
+
+  // Priors. Their numbers are data, so that new ones need no compile.
+  int<lower=0, upper=1> prior_only;
+  array[2] vector[K_mu_Beetle] prior_sd_mu_Beetle;
+  real prior_cor_mu_Beetle;
+  int<lower=1> N_turns_mu_Beetle;
+  matrix[N_turns_mu_Beetle, K_mu_Beetle] turns_mu_Beetle;
+  array[2] vector[K_kappa] prior_b_kappa;
+  matrix[K_kappa, K_kappa] centring_kappa;  // gives b_kappa for centred predictors
+  int<lower=1> N_conditions_kappa;
+  matrix[N_conditions_kappa, K_kappa] conditions_kappa;
+  vector[2] floor_kappa;
+  array[2] vector[1] prior_sd_kappa_Beetle;
+
+  // Sampler aids from a pilot fit. They do not change the posterior.
+  vector[K_mu] centre_b_mu;
+  matrix[K_mu, K_mu] axes_b_mu;
+  matrix[K_mu, K_mu] window_b_mu;
+  vector[K_mu] noise_b_mu;
+  matrix[K_mu, K_mu_Beetle] spread_mu_Beetle;
+  array[K_mu_Beetle, K_mu_Beetle] vector[N_Beetle] info_mu_Beetle;
+  vector[N_Beetle * K_mu_Beetle] total_mu_Beetle;
+  matrix[N_Beetle * K_mu_Beetle, K_mu] share_mu_Beetle;
+  vector[K_kappa] centre_b_kappa;
+  matrix[K_kappa, K_kappa] axes_b_kappa;
+  vector[K_kappa] noise_b_kappa;
+  matrix[K_kappa, 1] spread_kappa_Beetle;
+  array[1, 1] vector[N_Beetle] info_kappa_Beetle;
+  vector[N_Beetle] total_kappa_Beetle;
+  matrix[N_Beetle, K_kappa] share_kappa_Beetle;
+}
+parameters {
+  vector<lower=0>[K_mu_Beetle] sd_mu_Beetle;
+  cholesky_factor_corr[K_mu_Beetle] L_mu_Beetle;
+  matrix[N_Beetle, K_mu_Beetle] z_mu_Beetle;
+  vector<multiplier=sqrt(  // the more the levels differ, the less sure their mean is
+    noise_b_mu + spread_mu_Beetle * square(sd_mu_Beetle))>[K_mu] z_b_mu;
+
+  vector<lower=0>[1] sd_kappa_Beetle;
+  matrix[N_Beetle, 1] z_kappa_Beetle;
+  vector<multiplier=sqrt(  // the more the levels differ, the less sure their mean is
+    noise_b_kappa + spread_kappa_Beetle * square(sd_kappa_Beetle))>[K_kappa] z_b_kappa;
+}
+transformed parameters {
+  vector[K_mu] b_mu = centre_b_mu + axes_b_mu * z_b_mu;
+  jacobian += one_turn_lpdf(window_b_mu * z_b_mu);
+  matrix[K_mu_Beetle, K_mu_Beetle] root_mu_Beetle = diag_pre_multiply(
+    sd_mu_Beetle, L_mu_Beetle);
+  matrix[N_Beetle, K_mu_Beetle] r_mu_Beetle = group_effects_jacobian(
+    z_mu_Beetle, root_mu_Beetle, info_mu_Beetle,
+    total_mu_Beetle - share_mu_Beetle * b_mu, K_mu_Beetle);
+
+  vector[K_kappa] b_kappa = centre_b_kappa + axes_b_kappa * z_b_kappa;
+  matrix[1, 1] root_kappa_Beetle = diag_matrix(sd_kappa_Beetle);
+  matrix[N_Beetle, 1] r_kappa_Beetle = group_effects_jacobian(
+    z_kappa_Beetle, root_kappa_Beetle, info_kappa_Beetle,
+    total_kappa_Beetle - share_kappa_Beetle * b_kappa, 0);
+}
+model {
+  vector[N_cells] mu = circular_modulo(
+    cell_X_mu * b_mu
+    + rows_dot_product(cell_Z_mu_Beetle, r_mu_Beetle[cell_Beetle]));
+  vector[N_cells] kappa = softplus(
+    cell_X_kappa * b_kappa
+    + r_kappa_Beetle[cell_Beetle, 1]);
+
+  // Priors.
+  // b_mu is uniform on the circle.
+  sd_mu_Beetle ~ normal(prior_sd_mu_Beetle[1], prior_sd_mu_Beetle[2]);  // normal(0, 1.571)
+  L_mu_Beetle ~ lkj_corr_cholesky(prior_cor_mu_Beetle);  // lkj(2)
+  r_mu_Beetle ~ wrapped_normal(root_mu_Beetle, turns_mu_Beetle, K_mu_Beetle);
+  centring_kappa[1] * b_kappa ~ normal(prior_b_kappa[1, 1], prior_b_kappa[2, 1]);  // normal(7.9, 11)
+  b_kappa[2:] ~ normal(prior_b_kappa[1, 2:], prior_b_kappa[2, 2:]);  // normal(0, 11)
+  conditions_kappa * b_kappa ~ soft_floor(floor_kappa[1], floor_kappa[2]);  // soft_floor(-3, 1)
+  sd_kappa_Beetle ~ normal(prior_sd_kappa_Beetle[1], prior_sd_kappa_Beetle[2]);  // normal(0, 5.5)
+  r_kappa_Beetle ~ group_normal(root_kappa_Beetle);
+
+  // Likelihood.
+  if (!prior_only) {
+    target += von_mises_cells_lpdf(cell_direction | mu, kappa, cell_n, cell_resultant);
+  }
+}
+generated quantities {
+  matrix[K_mu_Beetle, K_mu_Beetle] cor_mu_Beetle = multiply_lower_tri_self_transpose(
+    L_mu_Beetle);
+}
