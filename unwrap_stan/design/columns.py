@@ -7,6 +7,7 @@ two ways is an error that names the column, the rows and the fix.
 import datetime
 import re
 import unicodedata
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -38,6 +39,11 @@ def is_categorical(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
+def is_number(value: object) -> bool:
+    """Whether it is a number, or text that spells one."""
+    return not np.isnan(_number(value))
+
+
 def without_blanks(column: pd.Series) -> pd.Series:
     """The column with blank text as missing."""
     if pd.api.types.is_numeric_dtype(column):
@@ -47,6 +53,14 @@ def without_blanks(column: pd.Series) -> pd.Series:
     except TypeError:
         raise DataError(f'Column "{column.name}" holds lists or arrays, not values.') from None
     return column.mask(column.isin(blanks)) if blanks else column
+
+
+def where_present(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """A column's values read as numbers, with NaN in its gaps."""
+    numbers, is_present = np.full(len(column), np.nan), column.notna().to_numpy()
+    if is_present.any():
+        numbers[is_present] = read(column[is_present])
+    return pd.Series(numbers, column.index, name=column.name)
 
 
 def clean(column: pd.Series, use: Use) -> pd.Series:
@@ -159,7 +173,7 @@ def _refuse_numbers_as_text(column: pd.Series) -> None:
             f'Column "{name}" holds dates or times. Convert them to numbers, such as days since '
             f"a start. {as_levels}"
         )
-    words = [value for value in counts.index if np.isnan(_number(value))]
+    words = [value for value in counts.index if not is_number(value)]
     if words and counts.loc[words].sum() < len(column) / 2:
         raise DataError(
             f'Column "{name}" holds numbers, but also {found(column, column.isin(words))}. '

@@ -1,14 +1,16 @@
 """The user's table, cut to the columns and rows that the model uses."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.circular import TAU, Array
+from unwrap_stan.circular import Array
+from unwrap_stan.design.angles import as_angles, as_response
 from unwrap_stan.design.columns import (
     as_categories,
     as_numbers,
@@ -16,8 +18,10 @@ from unwrap_stan.design.columns import (
     found,
     is_categorical,
     tidy,
+    where_present,
     without_blanks,
 )
+from unwrap_stan.design.times import as_times
 from unwrap_stan.errors import DataError, suggestion, warn
 from unwrap_stan.spec.expressions import Use
 from unwrap_stan.spec.place import Place
@@ -51,45 +55,47 @@ def as_frame(data: Any) -> pd.DataFrame:
 def read_table(spec: Spec, frame: pd.DataFrame) -> Table:
     """A table with no response is accepted, since headings can be simulated for it."""
     uses: dict[str, Use] = {}
-    columns = {}
-    for name, use, place in spec.uses:
+    for name, use, _ in spec.uses:
         uses[name] = max(use, uses.get(name, use))
-        columns[name] = find_column(frame, name, place)
+    given = _given_columns(spec, frame)
+    # A missing lure is one that was not shown.
+    kept = _complete_rows(given.drop(columns=[name for name in spec.lures if name not in uses]))
     if spec.counts is not None:
-        columns[spec.counts] = find_column(frame, spec.counts)
-    response = spec.response.label
-    if _has_response(spec, frame, others=columns):
-        columns[response] = find_column(frame, response, spec.response.place)
-    given = pd.DataFrame(
-        {name: without_blanks(column).array for name, column in columns.items()}, frame.index
-    )
-    kept = _complete_rows(given)
-    if spec.counts is not None:
-        kept[kept] = _counts(given[spec.counts][kept]) > 0
+        kept[kept] = _counts(given[spec.counts][kept]).to_numpy() > 0
     if not kept.any():
-        raise DataError("The table has no rows with every value that the model uses.")
+        raise DataError("The table has no rows with a count above zero.")
     rows = given[kept].copy()
-    for name, use in uses.items():
-        rows[name] = clean(rows[name], use).array
-    if spec.counts is not None:
-        rows[spec.counts] = _counts(rows[spec.counts])
-    if response in rows:
-        rows[response] = _response(spec, rows[response])
+    for name in rows:
+        rows[name] = _read_column(spec, rows[name], uses.get(name)).array
     return Table(rows, kept)
 
 
-def read_like(fitted: pd.DataFrame, frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """The named columns of a new table, each read as the fitted table's column was."""
+def read_like(
+    fitted: pd.DataFrame,
+    frame: pd.DataFrame,
+    names: Iterable[str],
+    *,
+    may_be_missing: Collection[str] = (),
+) -> pd.DataFrame:
+    """The named columns of a new table, each read as the fitted table's column was.
+
+    Those that may be missing are angles, and keep their gaps as NaN.
+    """
     columns = {}
     for name in names:
         column = without_blanks(find_column(frame, name))
-        if column.isna().any():
+        if name in may_be_missing:
+            column = where_present(column, as_numbers)
+        elif column.isna().any():
             raise DataError(
                 f'Column "{name}" of the new table has {found(column, column.isna())}. '
                 "Fill or drop these rows."
             )
-        is_labels = is_categorical(fitted[name])
-        columns[name] = (as_categories(column) if is_labels else clean(column, Use.NUMBERS)).array
+        elif is_categorical(fitted[name]):
+            column = as_categories(column)
+        else:
+            column = clean(column, Use.NUMBERS)
+        columns[name] = column.array
     return pd.DataFrame(columns, frame.index)
 
 
@@ -117,6 +123,41 @@ def _positions(frame: pd.DataFrame, name: str) -> list[int]:
     return exact or [i for i, column in enumerate(frame.columns) if tidy(column) == tidy(name)]
 
 
+def _given_columns(spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
+    places = {name: place for name, _, place in spec.uses}
+    further = (spec.counts, *spec.lures, *spec.labels, spec.time)
+    names = dict.fromkeys([*places, *(name for name in further if name is not None)])
+    columns = {name: find_column(frame, name, places.get(name)) for name in names}
+    if _has_response(spec, frame, others=columns):
+        columns[spec.response.label] = find_column(frame, spec.response.label)
+    return pd.DataFrame(
+        {name: without_blanks(column).array for name, column in columns.items()}, frame.index
+    )
+
+
+def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:
+    """`use` is what the formulas need of the column, if they name it."""
+    name = column.name
+    if name == spec.response.label:
+        return as_response(spec, column)
+    if name in spec.lures:
+        return where_present(column, partial(as_angles, spec))
+    if name == spec.counts:
+        return _counts(column)
+    if name == spec.time and use is None:
+        return as_times(column)
+    column = clean(column, use or Use.LABELS)
+    if name == spec.time:
+        if is_categorical(column):
+            raise DataError(
+                f'Column "{name}" orders the rows, so it must hold numbers, but a formula reads '
+                "it as categories. Give the formula a copy of the column."
+            )
+    elif name in spec.labels and not use:
+        return as_categories(column)
+    return column
+
+
 def _has_response(spec: Spec, frame: pd.DataFrame, others: Iterable[str]) -> bool:
     """A response that is absent, with a near spelling present, is a slip and not a plan."""
     name = spec.response.label
@@ -129,18 +170,22 @@ def _has_response(spec: Spec, frame: pd.DataFrame, others: Iterable[str]) -> boo
 
 
 def _complete_rows(given: pd.DataFrame) -> Array:
+    if not len(given):
+        raise DataError("The table has no rows.")
     missing = given.isna()
-    complete = ~missing.any(axis=1).to_numpy()
-    if complete.any() and not complete.all():
-        by_column = ", ".join(
-            f"{count} in {name}" for name, count in missing.sum().items() if count
+    complete = ~missing.any(axis=1).to_numpy(dtype=bool)
+    by_column = ", ".join(f"{count} in {name}" for name, count in missing.sum().items() if count)
+    if not complete.any():
+        raise DataError(
+            f"The table has no rows with every value that the model uses (missing: {by_column})."
         )
+    if not complete.all():
         warn(f"Dropped {(~complete).sum()} of {len(given)} rows with missing values ({by_column}).")
     return complete
 
 
-def _counts(column: pd.Series) -> Array:
-    counts = as_numbers(column).to_numpy()
+def _counts(column: pd.Series) -> pd.Series:
+    counts = as_numbers(column)
     wrong = (counts < 0) | (counts % 1 != 0) | (counts > 1e9)
     if wrong.any():
         raise DataError(
@@ -148,33 +193,3 @@ def _counts(column: pd.Series) -> Array:
             f"but has {found(column, wrong)}."
         )
     return counts.astype(np.int64)
-
-
-def _response(spec: Spec, column: pd.Series) -> Array:
-    if pd.api.types.is_bool_dtype(column):
-        raise DataError(f'Column "{column.name}" holds True and False, not angles.')
-    units, name = spec.units, column.name
-    numbers = as_numbers(column, clock_times=units.name == "hours")
-    angles = numbers.to_numpy()
-    size = np.abs(angles)
-    # Rounding can put a whole turn just past 2 pi.
-    if spec.arguments["units"] is None and size.max() > 6.3:
-        likely = "hours" if angles.min() >= 0 and 12 < size.max() <= 24 else "degrees"
-        raise DataError(
-            f'Column "{name}" has {found(numbers, size > 6.3)}, beyond 2 pi, so it is not in '
-            f'radians. It looks like {likely}: if so, give units="{likely}".'
-        )
-    # A heading plus a correction can pass one turn. Past two it is a code or another unit.
-    if size.max() > 2 * units.turn:
-        raise DataError(
-            f'Column "{name}" has {found(numbers, size > 2 * units.turn)}, over two whole turns '
-            f"in {units.name}. Check the units, and set any code for missing to NaN. If the "
-            "values are real, wrap them with us.circular.wrap."
-        )
-    fills_radians = size.max() <= 6.3 and np.ptp(angles) <= 6.3 and np.any(angles % 1 != 0)
-    if units.turn > 10 * TAU and fills_radians and (np.ptp(angles) > 5.5 or angles.min() > 0):
-        warn(
-            f'Column "{name}" lies between {angles.min():.2f} and {angles.max():.2f}, as radians '
-            f'would, but is read as {units.name}. If it is in radians, give units="radians".'
-        )
-    return angles

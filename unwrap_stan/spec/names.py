@@ -1,8 +1,11 @@
 """Users' column names, made safe for Stan and kept apart from the program's own names."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
 
 _STAN_WORDS = """
     array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
@@ -14,19 +17,19 @@ _STAN_WORDS = """
     var vector void while
 """
 _OWN_WORDS = """
-    N arctan cells chain circular_modulo count draw log_lik mu kappa n prior_only row softplus
-    y_rep
+    N cells chain count draw guess instant logit lures n p_guess p_swap p_target part parts
+    persistence previous row swap y_rep
 """
-_RESERVED = frozenset((_STAN_WORDS + _OWN_WORDS).split())
-
 # A group gives its name to cell_<group> and N_<group>, so it has more to avoid.
 _RESERVED_FOR_GROUPS = frozenset({"direction", "resultant"})
 
 # The program's other names start with one of these, and Stan's special functions end so.
 _OWN_PATTERN = re.compile(
     r"(A|K|L|N|X|Z|axes|b|cell|centre|centring|conditions|constant|cor|floor|free|group|info"
-    r"|links|lower|noise|offset|prior|r|root|sd|share|spread|term|total|turns|upper|window|z)_.*"
-    r"|.*_(cdf|jacobian|lccdf|lcdf|lp|lpdf|lpmf|lupdf|lupmf|rng)"
+    r"|links|log|lower|lure|node|noise|offset|previous|prior|r|root|sd|share|spread|term|total"
+    r"|turns|upper|window|z)_.+"
+    r"|(mu|kappa|weight)\d*(_.+)?"
+    r"|(.*_)?(cdf|jacobian|lccdf|lcdf|lp|lpdf|lpmf|lupdf|lupmf|rng)"
 )
 
 
@@ -42,13 +45,30 @@ def stan_name(text: str, taken: Iterable[str] = (), *, is_group: bool = False) -
         name = ("group" if is_group else "response") + name
     if _OWN_PATTERN.fullmatch(name):
         name = name.replace("_", "")
-    if name in _RESERVED or (is_group and name in _RESERVED_FOR_GROUPS):
-        name += "1" if _OWN_PATTERN.fullmatch(name + "_") else "_"
-    return numbered(name, taken)
+    reserved = _reserved() | (_RESERVED_FOR_GROUPS if is_group else frozenset())
+    # No name of the program's own ends in an underscore.
+    candidates = (
+        f"{candidate}_" if candidate in reserved or _OWN_PATTERN.fullmatch(candidate) else candidate
+        for candidate in _with_numbers(name)
+    )
+    used = set(taken)
+    return next(candidate for candidate in candidates if candidate not in used)
 
 
 def numbered(name: str, taken: Iterable[str]) -> str:
     """The name, with the lowest number that sets it apart from those taken."""
     used = set(taken)
-    candidates = (f"{name}{number}" if number > 1 else name for number in range(1, len(used) + 2))
-    return next(candidate for candidate in candidates if candidate not in used)
+    return next(candidate for candidate in _with_numbers(name) if candidate not in used)
+
+
+def _with_numbers(name: str) -> Iterable[str]:
+    return itertools.chain([name], (f"{name}{number}" for number in itertools.count(2)))
+
+
+@cache
+def _reserved() -> frozenset[str]:
+    """Stan's words, the program's, and every function that a program can be given."""
+    folder = files("stan_templates") / "functions"
+    source = "\n".join(file.read_text("utf-8") for file in folder.iterdir())
+    functions = re.findall(r"^\w[^{;/\n]*?\s(\w+)\(", source, flags=re.MULTILINE)
+    return frozenset([*_STAN_WORDS.split(), *_OWN_WORDS.split(), *functions])
