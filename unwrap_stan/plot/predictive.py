@@ -71,7 +71,7 @@ def check(
         `"all"`, or only the `"rose"`, the `"resultant"` or that of the `"doubled"` angles.
     prob
         The share of the copies inside each band. There are about 1,000 copies of a small
-        study, and 100 of a large one.
+        study, and 60 of a large one.
     seed
         Seeds the simulation.
     units
@@ -107,7 +107,8 @@ def check(
     simulated = simulated_statistics(fitted, sample, sectors, groups, seed)
 
     def band(copies: Array) -> Array:
-        return np.quantile(copies, [(1 - prob) / 2, 0.5, (1 + prob) / 2], axis=0)
+        # With few copies, NumPy's default quantiles hold too little of the next one.
+        return np.quantile(copies, [(1 - prob) / 2, 0.5, (1 + prob) / 2], 0, method="weibull")
 
     lengths = [name for name in _LENGTHS if kind in ("all", name)]
     figure, roses, strips = _lay_out(kind, len(titles), ax)

@@ -16,7 +16,7 @@ from unwrap_stan.spec.units import Units
 
 MOST_HEADINGS = 5_000_000
 # Headings to simulate in all, which takes about a second, and the copies allowed regardless.
-_BUDGET, _FEWEST, _MOST = 5_000_000, 100, 1000
+_BUDGET, _FEWEST, _MOST = 4_000_000, 60, 1000
 
 
 @dataclass(frozen=True)
