@@ -1,0 +1,169 @@
+"""The rows that stand behind each condition, and averages over them.
+
+A condition keeps the observed rows (a named animal's own, or else all of them) and sets the named
+predictors in each. So conditions differ in nothing else.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import find_cells, sum_by
+from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.errors import DataError, UnwrapError, suggestion
+from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.parameters import Draws
+from unwrap_stan.forward.population import Expectations, Key, Population, directions_of
+from unwrap_stan.results.prediction import GROUPS
+from unwrap_stan.results.questions.grid import (
+    check_fitted,
+    columns_of,
+    factors_of,
+    group_columns,
+    is_discrete,
+    labels_of,
+    predictor_columns,
+    settled_groupings,
+)
+
+# Where continuous predictors leave many distinct rows, this many stand in for them.
+SAMPLE = 400
+_FEWEST_IN_A_STRATUM = 32
+_EXACT_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`shares` is conditions by rows, and each of its lines sums to one."""
+
+    matrices: Matrices
+    shares: csr_array
+
+
+class Setting:
+    """Some conditions, with the population and the rows that each is averaged over."""
+
+    def __init__(self, design: Design, conditions: pd.DataFrame, groups: str) -> None:
+        self.design, self.conditions = design, conditions
+        self.population = _population(design, list(conditions), groups)
+        self.named_groups = [name for name in conditions if name in group_columns(design)]
+        first = [design.predictors[name] for name in directions_of(design)[:1]]
+        # Averaging over a known direction would only blur the heading that is relative to it.
+        self.origins = [
+            offset
+            for predictor in first
+            for offset in predictor.offsets
+            if not set(columns_of([offset])) <= set(conditions)
+        ]
+        self.looked_up = [
+            g for g in design.groupings if g.name in self.population.own | self.population.fitted
+        ]
+        self._find_background()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table must know about how it was made."""
+        moving = [f for f in factors_of(self.design) if all(f is not o for o in self.origins)]
+        unnamed = [name for name in columns_of(moving) if name not in self.conditions]
+        notes = {"averaged over": unnamed, "relative to": columns_of(self.origins)}
+        return [f"{words} {', '.join(names)}" for words, names in notes.items() if names]
+
+    def parts(self, count: int, numbers_each: int) -> Iterator[slice]:
+        """Blocks of items that each need these numbers, or the rows of a condition."""
+        return blocks(count, max(numbers_each, int(self.sizes.max())))
+
+    def averages(self, chosen: Array, draws: Draws, count: int) -> dict[Key, Array]:
+        """Each expectation as draws by the chosen conditions. There are `count` draws."""
+        exact = self.rows(chosen, self.weights)
+        if self.sample_weights is None:
+            return self._averages(exact, draws, count)
+        # The sample misses the whole by nearly the same amount in every draw, so a few draws
+        # on all the rows find what to add.
+        few = slice(0, count, -(-count // _EXACT_DRAWS))
+        whole = self._averages(exact, take_draws(draws, few), len(range(count)[few]))
+        sampled = self._averages(self.rows(chosen, self.sample_weights), draws, count)
+        return {key: x + (whole[key] - x[few]).mean(axis=0) for key, x in sampled.items()}
+
+    def rows(self, chosen: Array, weights: Array) -> Rows:
+        """The background's rows that have weight, under each of the chosen conditions."""
+        subsets = self.subset_of_condition[chosen]
+        sizes, starts = self.sizes[subsets], (np.cumsum(self.sizes) - self.sizes)[subsets]
+        condition = np.repeat(np.arange(len(chosen)), sizes)
+        source = np.arange(sizes.sum()) + (starts - np.cumsum(sizes) + sizes)[condition]
+        condition, source = condition[weights[source] > 0], source[weights[source] > 0]
+        settings = self.conditions.drop(columns=self.named_groups).iloc[chosen[condition]]
+        parts = (self.background.iloc[source], settings)
+        matrices = self._encode(pd.concat([p.reset_index(drop=True) for p in parts], axis=1))
+        # With `(1 | animal:cue)`, an animal has no effect under a cue that it never met.
+        met = np.ones(len(source), dtype=bool)
+        for grouping in self.looked_up:
+            met &= matrices.level[grouping.name] >= 0
+        condition, weight = condition[met], weights[source[met]]
+        totals = sum_by(condition, weight, len(chosen))
+        if not totals.all():
+            unmet = self.conditions.iloc[chosen[totals == 0][:1]].to_dict("records")[0]
+            raise DataError(f"No fitted level of the groups has effects under {unmet}.")
+        shares = weight / totals[condition], (condition, np.arange(len(weight)))
+        return Rows(matrices.take(met), csr_array(shares))
+
+    def _averages(self, rows: Rows, draws: Draws, count: int) -> dict[Key, Array]:
+        expectations, width = Expectations(self.population, rows.matrices), rows.shares.shape[1]
+        found: dict[Key, list[Array]] = {}
+        for part in blocks(count, width):
+            for key, by_row in expectations(take_draws(draws, part)).items():
+                full = np.broadcast_to(by_row, (part.stop - part.start, width))
+                found.setdefault(key, []).append(full @ rows.shares.T)
+        return {key: np.concatenate(parts) for key, parts in found.items()}
+
+    def _encode(self, rows: pd.DataFrame) -> Matrices:
+        matrices = self.design.encode(rows)
+        origin = self.design.spec.units.radians * sum(o.columns(rows)[""] for o in self.origins)
+        turned = {name: matrices.offset[name] - origin for name in directions_of(self.design)}
+        return replace(matrices, offset={**matrices.offset, **turned})
+
+    def _find_background(self) -> None:
+        """The distinct rows of all that a condition does not set, sorted by the named groups."""
+        design, groups = self.design, self.named_groups
+        needed = [*(c for g in self.looked_up for c in g.columns), *predictor_columns(design)]
+        free = [name for name in dict.fromkeys(needed) if name not in self.conditions]
+        strata = [*groups, *(name for name in free if is_discrete(design, name))]
+        cells = find_cells(design.cells.rows, list(dict.fromkeys([*strata, *free])))
+        self.background, self.weights = cells.rows, cells.total(design.cell_counts)
+        subsets = find_cells(self.background, groups)
+        self.sizes = np.bincount(subsets.of_row)
+        self.subset_of_condition = np.zeros(len(self.conditions), dtype=int)
+        if groups:
+            check_fitted(design, self.conditions[groups])
+            asked = labels_of(self.conditions[groups])
+            self.subset_of_condition = labels_of(subsets.rows).get_indexer(asked)
+        shares = self.weights / subsets.total(self.weights)[subsets.of_row]
+        self.sample_weights = _sample(shares, find_cells(self.background, strata).of_row)
+
+
+def _population(design: Design, named: list[str], groups: str) -> Population:
+    if not isinstance(groups, str) or groups not in GROUPS:
+        raise UnwrapError(f'There is no groups="{groups}". {suggestion(groups, GROUPS)}')
+    own = frozenset(grouping.name for grouping in settled_groupings(design, named))
+    others = {groups: frozenset(grouping.name for grouping in design.groupings) - own}
+    return Population(design, own, *(others.get(kind, frozenset()) for kind in ("fitted", "new")))
+
+
+def _sample(shares: Array, stratum: Array) -> Array | None:
+    """Weights that cut each stratum's sorted rows into equal runs, and keep the middle of each.
+
+    There are none where that would not halve the work.
+    """
+    totals = sum_by(stratum, shares)
+    runs = np.maximum(_FEWEST_IN_A_STRATUM, np.ceil(SAMPLE * totals))
+    along = np.cumsum(shares) - shares / 2 - (np.cumsum(totals) - totals)[stratum]
+    run = (np.cumsum(runs) - runs)[stratum] + np.floor(along * (runs / totals)[stratum])
+    _, starts, lengths = np.unique(run, return_index=True, return_counts=True)
+    if 2 * len(starts) > len(shares):
+        return None
+    weights = np.zeros(len(shares))
+    weights[starts + lengths // 2] = np.add.reduceat(shares, starts)
+    return weights

@@ -1,0 +1,118 @@
+"""Quantities laid out as tidy tables, of summaries or of draws."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array, check_probability
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.intervals import in_units, interval, shortest_turn, unit_name
+from unwrap_stan.results.memory import check_room, thinned
+from unwrap_stan.results.questions.quantities import Quantity, read_direction
+from unwrap_stan.spec.units import Units
+
+# A line of a table of draws holds its labels too, and is copied once on the way.
+_NUMBERS_PER_LINE = 16
+
+
+@dataclass(frozen=True)
+class Report:
+    """How the user asked to be answered. `toward` is in radians, and `whole` is not thinned."""
+
+    whole: Fitted
+    thin: int
+    units: Units
+    prob: float
+    draws: bool
+    toward: float | None
+
+    @classmethod
+    def of(
+        cls,
+        fitted: Fitted,
+        thin: int,
+        units: str | float | None,
+        prob: float,
+        draws: bool,
+        toward: float | None,
+    ) -> "Report":
+        check_probability(prob)
+        if not isinstance(draws, bool | np.bool_):
+            raise UnwrapError(f"draws is True or False, not {draws!r}. For fewer, give thin=.")
+        reported = fitted.units(units)
+        radians = None if toward is None else read_direction("toward", toward, reported)
+        return cls(fitted, thin, reported, prob, draws, radians)
+
+    @property
+    def fitted(self) -> Fitted:
+        return thinned(self.whole, self.thin)
+
+    def table(
+        self,
+        labels: pd.DataFrame,
+        parts: Iterable[Mapping[str, Quantity]],
+        notes: Sequence[str],
+        *,
+        are_differences: bool = False,
+    ) -> pd.DataFrame:
+        """`parts` cover the lines of `labels` in order, some at a time."""
+        bodies = []
+        for part in parts:
+            if self.draws:
+                numbers = len(labels) * len(part) * _NUMBERS_PER_LINE
+                check_room(self.whole, numbers, self.thin, "draws=True")
+            bodies.append(self._draws(part) if self.draws else self._summary(part, are_differences))
+        if self.toward is not None:
+            notes = [*notes, f"toward {self.toward / self.units.radians:g} {self.units.name}"]
+        return labelled(labels, pd.concat(bodies), notes)
+
+    def _summary(self, part: Mapping[str, Quantity], are_differences: bool) -> pd.DataFrame:
+        design, lines = self.whole.design, []
+        for k in range(_width(part)):
+            for name, quantity in part.items():
+                values, measure = quantity.draws[:, k], quantity.measure
+                found = interval(values, measure, self.prob, self.units, design)
+                line: dict[str, Any] = {"quantity": name, "mean": found.mean}
+                line |= {"lower": found.lower, "upper": found.upper}
+                if are_differences:
+                    signed = shortest_turn(values, design) if measure.is_circular else values
+                    # A difference that the model rules out has no sign to be sure of.
+                    line["p_positive"] = np.mean(signed > 0) if values.any() else np.nan
+                inherited = np.broadcast_to(quantity.undetermined, _width(part))[k]
+                lines.append(
+                    line | {"unit": found.unit, "undetermined": found.undetermined or inherited}
+                )
+        return pd.DataFrame(lines)
+
+    def _draws(self, part: Mapping[str, Quantity]) -> pd.DataFrame:
+        design, posterior = self.whole.design, self.fitted.posterior
+        values: list[Array] = [
+            in_units(q.draws, q.measure, self.units, design).T for q in part.values()
+        ]
+        axes = {"line": range(_width(part)), "quantity": list(part)}
+        axes |= {name: list(posterior[name].to_numpy()) for name in ("chain", "draw")}
+        body = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+        unit = {name: unit_name(quantity.measure, self.units) for name, quantity in part.items()}
+        return body.drop(columns="line").assign(
+            value=np.stack(values, axis=1).ravel(), unit=body["quantity"].map(unit)
+        )
+
+
+def labelled(labels: pd.DataFrame, body: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
+    """The body, which has an equal run of lines for each line of the labels, beside them."""
+    body = body.reset_index(drop=True).assign(note="; ".join(notes))
+    repeated = labels.iloc[np.arange(len(labels)).repeat(len(body) // len(labels))]
+    return pd.concat([apart_from(body, repeated).reset_index(drop=True), body], axis=1)
+
+
+def apart_from(taken: Iterable[str], labels: pd.DataFrame) -> pd.DataFrame:
+    """A predictor that is called "unit", say, becomes "unit_"."""
+    return labels.rename(columns={name: f"{name}_" for name in taken})
+
+
+def _width(part: Mapping[str, Quantity]) -> int:
+    return next(iter(part.values())).draws.shape[1]
