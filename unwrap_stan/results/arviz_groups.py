@@ -1,0 +1,166 @@
+"""The groups with a value per heading and draw, which ArviZ's own checks and comparisons read."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.coefficients import Measure
+from unwrap_stan.design.design import Design
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.blocks import blocks
+from unwrap_stan.forward.pointwise import log_densities
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.inference_data import Fit, assemble, groups_of
+from unwrap_stan.results.intervals import in_units
+from unwrap_stan.results.memory import check_room, thinned
+from unwrap_stan.results.prediction import by_draw, count_samples, simulate_rows
+from unwrap_stan.results.storage import response_variable, row_numbers
+
+
+def log_likelihood(fit: Fit, *, thin: int = 1) -> Fit:
+    """Add the log density of each heading under each draw, as the group `log_likelihood`.
+
+    Densities are per radian, whatever the model's units. `us.loo` does not need this group.
+
+    Parameters
+    ----------
+    fit
+        The result of `Model.fit`, which is left as it is.
+    thin
+        Keep every `thin`-th draw of each chain, in every group, since ArviZ pairs them up.
+
+    Returns
+    -------
+    inference data
+        A new fit. A tallied table is expanded, along the dimension `observation`.
+
+    Examples
+    --------
+    >>> import unwrap_stan as us
+    >>> table = {"heading": [10, 350, 20, 5, 100, 80, 95, 85], "cue": [0, 0, 0, 0, 1, 1, 1, 1]}
+    >>> model = us.Model("heading ~ cue", "kappa ~ cue", data=table, units="degrees")
+    >>> us.log_likelihood(model.fit(seed=1, progress=False)).log_likelihood["heading"].shape
+    (4, 1000, 8)
+    """
+    whole = read_modelled(fit, "log_likelihood", instead="log_lik")
+    fitted, design = thinned(whole, thin), whole.design
+    require_response(design, "log_likelihood")
+    check_room(whole, int(design.counts.sum()), thin, "log_likelihood")
+    rows = _row_of_heading(design)
+    values = np.empty((count_samples(fitted), len(rows)))
+    for positions, block in row_log_densities(fitted, rows):
+        values[:, positions] = block.T
+    groups = {name: _at_draws_of(fitted, group) for name, group in groups_of(fit).items()}
+    return _with_group(groups, fitted, "log_likelihood", values)
+
+
+def posterior_predictive(
+    fit: Fit, *, thin: int = 1, seed: int | None = 0, units: str | float | None = None
+) -> Fit:
+    """Add a simulated copy of the study for each draw, as the group `posterior_predictive`.
+
+    Parameters
+    ----------
+    fit
+        The result of `Model.fit`, which is left as it is.
+    thin
+        Use every `thin`-th draw of each chain.
+    seed
+        Seeds the simulation. None gives other headings each time.
+    units
+        The units to report in, if not the model's.
+
+    Returns
+    -------
+    inference data
+        A new fit, whose `observed_data` has the units and range of the simulated headings. A
+        tallied table is expanded, along the dimension `observation`.
+
+    Examples
+    --------
+    >>> import unwrap_stan as us
+    >>> table = {"heading": [10, 350, 20, 5, 100, 80, 95, 85], "cue": [0, 0, 0, 0, 1, 1, 1, 1]}
+    >>> model = us.Model("heading ~ cue", "kappa ~ cue", data=table, units="degrees")
+    >>> checked = us.posterior_predictive(model.fit(seed=1, progress=False), thin=10)
+    >>> checked.posterior_predictive["heading"].shape
+    (4, 100, 8)
+    """
+    whole = read_modelled(fit, "posterior_predictive", instead="y_rep")
+    fitted, design, reported = thinned(whole, thin), whole.design, whole.units(units)
+    if _is_tallied(design) and not fitted.record.has_models_likelihood:
+        raise UnwrapError(
+            "posterior_predictive needs a simulated heading for each counted one, and y_rep has "
+            "only one for each row. Fit the table with a row for each heading, or use us.predict."
+        )
+    check_room(whole, int(design.counts.sum()), thin, "posterior_predictive")
+    rows = _row_of_heading(design)
+    table = design.table.rows[list(design.cells.rows)].iloc[rows]
+    (headings,) = simulate_rows(fitted, table, "fitted", [], seed, reported).values()
+    observed = None
+    if design.has_response:
+        observed = in_units(design.headings[rows], Measure.DIRECTION, reported, design)
+    return _with_group(groups_of(fit), fitted, "posterior_predictive", headings, observed)
+
+
+def row_log_densities(fitted: Fitted, rows: Array) -> Iterator[tuple[Array, Array]]:
+    """As `log_densities`, from the program's own `log_lik` where its likelihood was edited."""
+    if fitted.record.has_models_likelihood:
+        count = count_samples(fitted)
+        # A model with no parameters has no draws to count.
+        for positions, block in log_densities(fitted.design, fitted.draws, rows):
+            yield positions, np.broadcast_to(block, (len(block), count))
+    else:
+        for part in blocks(len(rows), count_samples(fitted)):
+            yield np.arange(part.start, part.stop), fitted.draws["log_lik"][:, rows[part]].T
+
+
+def require_response(design: Design, asker: str) -> None:
+    if not design.has_response:
+        raise UnwrapError(
+            f"{asker} needs headings, and this fit's table had no column \""
+            f'{design.spec.response.label}".'
+        )
+
+
+def _is_tallied(design: Design) -> bool:
+    return bool(design.counts.max() > 1)
+
+
+def _row_of_heading(design: Design) -> Array:
+    return np.repeat(np.arange(len(design.counts)), design.counts)
+
+
+def _at_draws_of(fitted: Fitted, group: xr.Dataset) -> xr.Dataset:
+    if "draw" not in group.dims:
+        return group
+    kept = np.isin(group["draw"], fitted.posterior["draw"])
+    return group if kept.all() else group.isel(draw=kept)
+
+
+def _with_group(
+    groups: dict[str, xr.Dataset],
+    fitted: Fitted,
+    name: str,
+    values: Array,
+    observed: Array | None = None,
+) -> Fit:
+    """ArviZ pairs these groups with `observed_data`, so that is given the same shape."""
+    design = fitted.design
+    response, rows = response_variable(design), _row_of_heading(design)
+    dimension, coords = "row", {"row": ("row", row_numbers(design)[rows])}
+    if _is_tallied(design):
+        dimension = "observation" if response != "observation" else "observation_"
+        coords = {
+            dimension: (dimension, np.arange(len(rows))),
+            "row": (dimension, coords["row"][1]),
+        }
+    groups[name] = by_draw(fitted, {response: values}, dimension).assign_coords(coords)
+    # Headings that were set beside simulated ones keep the units that they were given then.
+    if observed is None and "posterior_predictive" not in groups:
+        observed = design.table.rows[design.spec.response.label].to_numpy()[rows]
+    if observed is not None:
+        groups["observed_data"] = xr.Dataset({response: (dimension, observed)}, coords)
+    return assemble({name: group.copy() for name, group in groups.items()})

@@ -1,0 +1,1 @@
+"""Leave-one-out cross-validation, and comparison of fits by it."""
