@@ -1,0 +1,163 @@
+"""The probability that a heading, or the mean direction, lies on an arc."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import TAU, Array, arc_length, arc_probability
+from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.table import as_frame, column_name, read_like
+from unwrap_stan.errors import DataError, UnwrapError, listing
+from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.families import density_of
+from unwrap_stan.forward.parameters import Draws
+from unwrap_stan.forward.population import Population, directions_of, folds_of
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.results.prediction import count_samples
+from unwrap_stan.results.questions.grid import (
+    columns_of,
+    condition_grid,
+    group_columns,
+    is_discrete,
+    predictor_columns,
+    with_nests,
+)
+from unwrap_stan.results.questions.quantities import directions, read_direction
+from unwrap_stan.results.questions.setting import Setting
+from unwrap_stan.results.questions.tables import labelled
+
+# Combinations of a draw, a row and an animal that stand behind a heading's probability.
+_COMBINATIONS = 100_000
+_MOST_DEALS = 500
+
+
+def probability(
+    fit: Fit,
+    start: float,
+    end: float,
+    *,
+    of: str | None = None,
+    new: Any = None,
+    at: Mapping[str, Any] | None = None,
+    groups: str = "new",
+    units: str | float | None = None,
+) -> pd.DataFrame:
+    """Give the probability that a heading, or the mean direction, lies on an arc.
+
+    Parameters
+    ----------
+    fit
+        The result of `Model.fit`.
+    start, end
+        The arc runs in the positive sense from `start` to `end`: 350 to 10 degrees is 20 long.
+    of
+        "heading" for the next single heading, or "mean" for the mean direction. More data make
+        the second certain and not the first, so there is no default.
+    new
+        A table with a line for each condition, in which a group's column names fitted levels.
+        Predictors that it lacks are averaged over the observed rows. Left out, the conditions
+        are the observed combinations of the predictors that are not continuous.
+    at, groups
+        As in `conditions`. Give `at` or `new`, not both.
+    units
+        The units of `start` and `end`, if not the model's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The predictors, then `quantity`, `probability` and `note`.
+
+    Examples
+    --------
+    >>> import unwrap_stan as us
+    >>> table = {"heading": [10, 350, 20, 5, 100, 80, 95, 85], "cue": [0, 0, 0, 0, 1, 1, 1, 1]}
+    >>> model = us.Model("heading ~ cue", "kappa ~ cue", data=table, units="degrees")
+    >>> found = us.probability(model.fit(seed=1, progress=False), 315, 45, of="mean")
+    >>> print(found["probability"].round(1).tolist())
+    [1.0, 0.0]
+    """
+    if not isinstance(of, str) or of not in ("heading", "mean"):
+        raise UnwrapError(
+            'Say what is to lie on the arc: of="heading" for a single heading, or of="mean" for '
+            "the mean direction."
+        )
+    fitted = read_modelled(fit, "probability")
+    design, given = fitted.design, fitted.units(units)
+    first = read_direction("start", start, given)
+    read_direction("end", end, given)
+    length = float(arc_length(start, end, units=given.turn)) * given.radians
+    if of == "mean" and not directions_of(design):
+        raise UnwrapError('This family has no mean direction. Ask for of="heading".')
+    setting = Setting(design, _conditions(design, new, at), groups)
+    lines, shares = np.arange(len(setting.conditions)), []
+    answer = _of_mean if of == "mean" else _of_heading
+    for part in setting.parts(len(lines), count_samples(fitted)):
+        shares.append(pd.DataFrame(answer(fitted, setting, lines[part], first, length)))
+    found = pd.concat(shares).stack().droplevel(0).clip(0, 1)
+    body = pd.DataFrame({"quantity": found.index, "probability": found.to_numpy()})
+    arc = f"from {start:g} to {end:g} {given.name}"
+    return labelled(setting.conditions, body, [arc, *setting.notes])
+
+
+def _conditions(design: Design, new: Any, at: Mapping[str, Any] | None) -> pd.DataFrame:
+    if new is None:
+        in_terms = columns_of(factor for coding in design.codings for factor in coding.factors)
+        return condition_grid(design, [name for name in in_terms if is_discrete(design, name)], at)
+    if at is not None:
+        raise UnwrapError("Give at= or new=, not both.")
+    frame, known = as_frame(new), [*predictor_columns(design), *group_columns(design)]
+    names = [name for name in known if column_name(frame, name) in frame]
+    if not len(frame):
+        raise DataError("The new table has no rows.")
+    if known and not names:
+        raise DataError(f"The new table has none of the model's columns: {listing(known)}.")
+    return read_like(design.table.rows, frame, with_nests(design, names)).reset_index(drop=True)
+
+
+def _of_mean(
+    fitted: Fitted, setting: Setting, chosen: Array, start: float, length: float
+) -> dict[str, Array]:
+    """An axis lies on the arc if either of its ends does."""
+    averages = setting.averages(chosen, fitted.draws, count_samples(fitted))
+    period = TAU / folds_of(fitted.design)
+    return {
+        name: arc_probability(found.draws - start, 0, min(length, period), axis=0, units=period)
+        for name, found in directions(setting, averages).items()
+    }
+
+
+def _of_heading(
+    fitted: Fitted, setting: Setting, chosen: Array, start: float, length: float
+) -> dict[str, Array]:
+    """Only the mean over draws is wanted, so where rows are many the draws are dealt among them."""
+    rows, count = setting.rows(chosen, setting.weights), count_samples(fitted)
+    width, rng = rows.shares.shape[1], np.random.default_rng(0)
+    combinations = count * np.diff(rows.shares.indptr).min()
+    deals = int(np.clip(combinations // _COMBINATIONS, 1, min(count, width, _MOST_DEALS)))
+    animals = -(-_COMBINATIONS // combinations) if setting.population.new else 1
+    by_row = np.zeros(width)
+    for deal in (slice(first, None, deals) for first in range(deals)):
+        matrices, draws = rows.matrices.take(deal), take_draws(fitted.draws, deal)
+        dealt = len(range(count)[deal])
+        for part in blocks(dealt, animals * len(by_row[deal])):
+            values = _new_animals(
+                setting.population, matrices, take_draws(draws, part), animals, rng
+            )
+            on_arc = density_of(fitted.design.spec.family).arc_probability(values, start, length)
+            full = np.broadcast_to(on_arc, (animals, part.stop - part.start, len(by_row[deal])))
+            by_row[deal] += full.mean(axis=0).sum(axis=0) / dealt
+    return {"heading": rows.shares @ by_row}
+
+
+def _new_animals(
+    population: Population, matrices: Matrices, draws: Draws, animals: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Each parameter, by animal (where it varies), draw and row."""
+    centres, spreads = population.predictors(population.design.predictors, matrices, draws)
+    for name, spread in spreads.items():
+        centres[name] = centres[name] + spread * rng.standard_normal((animals, *spread.shape))
+    return population.values(centres)
