@@ -1,5 +1,6 @@
 """`Model`, which calls the stages in order and holds no logic of its own."""
 
+import os
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cached_property
@@ -16,11 +17,12 @@ from unwrap_stan.describe import describe
 from unwrap_stan.design.design import build_design
 from unwrap_stan.design.priors import priors_table, resolve_priors
 from unwrap_stan.design.table import as_frame, no_such_column, read_table
-from unwrap_stan.errors import warn
+from unwrap_stan.errors import UnwrapError, warn
+from unwrap_stan.fitting.edited import edit_problems, fit_edited
+from unwrap_stan.fitting.files import write_files
 from unwrap_stan.fitting.runs import fit_generated
 from unwrap_stan.fitting.settings import Request, whole_number
 from unwrap_stan.pilot.pilot import Pilot, prior_pilot, run_pilot
-from unwrap_stan.results.diagnosis import find_problems
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.simulation import simulate_table
 from unwrap_stan.results.storage import to_fit
@@ -120,6 +122,33 @@ class Model:
         """Every prior in force, in the model's units, and where each came from."""
         return priors_table(self._design, self._pilot.priors)
 
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write `name.stan`, `name.data.json` and `name.inits.json`, which bare CmdStan can run.
+
+        Parameters
+        ----------
+        path
+            The program's file. `.stan` is added if it is not there.
+        overwrite
+            Whether to replace files that were edited, or that came from elsewhere.
+
+        Returns
+        -------
+        pathlib.Path
+            The program's file, to edit and then give to `fit` as `stan_file`.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> model = Model("heading ~ 1", data={"heading": [10, 350, 20]}, units="degrees")
+        >>> with TemporaryDirectory() as folder:
+        ...     model.write(f"{folder}/ants.stan").read_text() == model.stan_code
+        True
+        """
+        return write_files(
+            path, self._design, self._pilot, self.stan_code, self.stan_data, overwrite
+        )
+
     def compile(self, *, progress: bool = True) -> Path:
         """The path of the cached executable, which is built if it is not there yet."""
         return backend.compile_program(backend.Source(self.stan_code), progress=progress).path
@@ -133,12 +162,14 @@ class Model:
         warmup: int | None = None,
         progress: bool = True,
         prior_only: bool = False,
+        stan_file: str | os.PathLike[str] | None = None,
+        extra_data: Mapping[str, Any] | None = None,
         **sample_options: Any,
     ) -> Fit:
         """Sample the posterior, and warn of each problem that `diagnose` finds.
 
         A run that diverges or mixes badly is repeated with more care, at most twice, changing
-        only the settings that are not given here.
+        only the settings that are not given here. An edited program is run once.
 
         Parameters
         ----------
@@ -152,6 +183,13 @@ class Model:
             Whether to show progress while installing, compiling and sampling.
         prior_only
             Ignore the headings, so that the `posterior` group holds draws from the priors.
+        stan_file
+            An edited program to fit in place of the model's own. It gets the data that it
+            declares. If its likelihood is no longer the model's, results use its own `log_lik`
+            and `y_rep`, or refuse.
+        extra_data
+            Values for what `stan_file` declares and the model does not have. They reach Stan as
+            they are, except that rows which the model dropped are dropped.
         **sample_options
             For CmdStanPy's `sample`, such as `adapt_delta`.
 
@@ -164,8 +202,15 @@ class Model:
         if not prior_only and not design.has_response:
             raise no_such_column(self._frame, response.label, response.place)
         pilot = prior_pilot(design, self._pilot.priors) if prior_only else self._pilot
-        fitted, health = fit_generated(design, pilot, self.stan_code, request)
-        for problem in find_problems(fitted, health):
+        if stan_file is not None:
+            generated, source = backend.Source(self.stan_code), backend.Source.read(stan_file)
+            extra = {} if extra_data is None else extra_data
+            fitted, health = fit_edited(design, pilot, generated, source, extra, request)
+        elif extra_data is None:
+            fitted, health = fit_generated(design, pilot, self.stan_code, request)
+        else:
+            raise UnwrapError("extra_data is for an edited program. Give stan_file too.")
+        for problem in edit_problems(fitted, health):
             warn(problem.message)
         return to_fit(fitted)
 

@@ -118,41 +118,51 @@ class Settings:
         saved = self.warmup_iterations if self.options.get("save_warmup") else 0
         return math.ceil(saved / self.options.get("thin", 1))
 
+    def sampler_args(self, metric_file: str | None = None) -> Any:
+        """CmdStanPy's form of the options, which it has checked against each other."""
+        with no_widget_warning():
+            from cmdstanpy.cmdstan_args import SamplerArgs
+
+        options, metric = self.options, self.options.get("metric")
+        if "inv_metric" in options:
+            metric = metric or ("dense_e" if options["inv_metric"].ndim == 2 else "diag_e")
+        arguments = SamplerArgs(
+            iter_warmup=self.warmup,
+            iter_sampling=self.draws,
+            metric_type=metric,
+            metric_file=metric_file,
+            **{name: options[name] for name in _SAMPLER_ARGS if name in options},
+        )
+        try:
+            arguments.validate(self.chains)
+        except ValueError as error:
+            cause = str(error).replace("iter_warmup", "warmup")
+            raise UnwrapError(f"The sampler cannot use these options. {cause}") from None
+        return arguments
+
     def commands(
         self, program: Path, data: Path, inits: list[Path] | None, outputs: list[Path]
     ) -> list[list[str]]:
         """One command for each chain. An inverse metric is written beside the data."""
         with no_widget_warning():
-            from cmdstanpy.cmdstan_args import CmdStanArgs, SamplerArgs
+            from cmdstanpy.cmdstan_args import CmdStanArgs
 
-        options = self.options
-        metric, metric_file = options.get("metric"), None
+        options, metric_file = self.options, None
         if "inv_metric" in options:
-            metric = metric or ("dense_e" if options["inv_metric"].ndim == 2 else "diag_e")
             metric_file = str(data.with_name("inv_metric.json"))
             write_json(metric_file, {"inv_metric": options["inv_metric"]})
         refresh = math.ceil((self.warmup + self.draws) / _REPORTS_PER_CHAIN)
-        try:
-            arguments = CmdStanArgs(
-                program.stem,
-                str(program),
-                chain_ids=list(range(1, self.chains + 1)),
-                method_args=SamplerArgs(
-                    iter_warmup=self.warmup,
-                    iter_sampling=self.draws,
-                    metric_type=metric,
-                    metric_file=metric_file,
-                    **{name: options[name] for name in _SAMPLER_ARGS if name in options},
-                ),
-                data=str(data),
-                seed=self.seed,
-                inits=[str(file) for file in inits] if inits else None,
-                sig_figs=options.get("sig_figs"),
-                refresh=options.get("refresh", refresh),
-            )
-        except ValueError as error:
-            cause = str(error).replace("iter_warmup", "warmup")
-            raise UnwrapError(f"The sampler cannot use these options. {cause}") from None
+        arguments = CmdStanArgs(
+            program.stem,
+            str(program),
+            chain_ids=list(range(1, self.chains + 1)),
+            method_args=self.sampler_args(metric_file),
+            data=str(data),
+            seed=self.seed,
+            inits=[str(file) for file in inits] if inits else None,
+            sig_figs=options.get("sig_figs"),
+            refresh=options.get("refresh", refresh),
+        )
 
         def beside(output: Path, kind: str, option: str) -> str | None:
             return str(output.with_stem(f"{output.stem}-{kind}")) if options.get(option) else None
@@ -166,3 +176,11 @@ class Settings:
             )
             for index, output in enumerate(outputs)
         ]
+
+
+def check_settings(*, seed: int, chains: int, draws: int, warmup: int, **options: Any) -> Settings:
+    """Refuse what `sample` would, with no program. None stands for an option's default."""
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = Settings(seed, chains, draws, warmup, given)
+    settings.sampler_args()
+    return settings

@@ -18,7 +18,7 @@ from typing import Any
 from unwrap_stan.backend.compilation import Executable
 from unwrap_stan.backend.console import lost_quantities, stan_failure
 from unwrap_stan.backend.draws import Run, read_run
-from unwrap_stan.backend.options import Settings
+from unwrap_stan.backend.options import Settings, check_settings
 from unwrap_stan.backend.processes import Job, JobFailed, run_jobs
 from unwrap_stan.backend.progress import progress_bar
 from unwrap_stan.backend.stan_json import write_json
@@ -70,8 +70,7 @@ def sample(
     UnwrapError
         If an option is unknown or out of range.
     """
-    options = {name: value for name, value in options.items() if value is not None}
-    settings = Settings(seed, chains, draws, warmup, options)
+    settings = check_settings(seed=seed, chains=chains, draws=draws, warmup=warmup, **options)
     if inits is not None and len(inits) != chains:
         raise UnwrapError(f"There are {len(inits)} sets of starting values for {chains} chains.")
     with _run_folder(options.get("output_dir")) as folder:

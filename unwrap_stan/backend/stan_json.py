@@ -18,6 +18,10 @@ def write_json(path: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
     values
         Numbers, lists and arrays, by their names in the program.
     """
+    Path(path).write_text(to_json(values), encoding="utf-8")
+
+
+def to_json(values: Mapping[str, Any]) -> str:
     from stanio.json import dump_stan_json
 
     members = []
@@ -29,4 +33,4 @@ def write_json(path: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
                 f'Stan cannot take "{name}", a {type(value).__name__}. Give numbers or an array.'
             ) from None
     # One variable to a line, for the people who open the file.
-    Path(path).write_text("{\n  " + ",\n  ".join(members) + "\n}\n", encoding="utf-8")
+    return "{\n  " + ",\n  ".join(members) + "\n}\n"

@@ -19,7 +19,7 @@ from unwrap_stan.forward.parameters import effects_root
 from unwrap_stan.pilot import turns as whole_turns
 from unwrap_stan.pilot.pilot import Pilot
 from unwrap_stan.results.diagnosis import Health
-from unwrap_stan.results.fitted import Fitted, Record
+from unwrap_stan.results.fitted import Edit, Fitted, Record
 from unwrap_stan.results.posterior import known_variables, label_posterior, label_stats
 from unwrap_stan.results.storage import data_hash
 
@@ -29,10 +29,11 @@ _MOST_RUNS = 3
 def fit_generated(
     design: Design, pilot: Pilot, program: str, request: Request
 ) -> tuple[Fitted, Health]:
+    effort, turns = Effort.first(design, pilot), pilot.turns(design, margin=1.0)
+    backend.check_settings(**effort.settings(request))
     executable = backend.compile_program(backend.Source(program), progress=request.progress)
     rng = np.random.default_rng(request.seed)
     inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
-    effort, turns = Effort.first(design, pilot), pilot.turns(design, margin=1.0)
     wanted = known_variables(design) or {"kappa"}
     for attempt in range(_MOST_RUNS):
         if attempt and request.progress:
@@ -43,7 +44,7 @@ def fit_generated(
             executable, data, inits, progress=request.progress, keep=wanted.__contains__, **settings
         )
         omitted, more_turns = check_turns(design, run, turns)
-        fitted = collect(design, pilot, program, executable, settings, run, omitted)
+        fitted = collect(design, pilot, executable, request, settings, run, omitted)
         health = Health.of(fitted)
         more_effort = effort.after(health, request)
         if more_effort.settings(request) == settings and not more_turns:
@@ -71,30 +72,37 @@ def check_turns(
 def collect(
     design: Design,
     pilot: Pilot,
-    program: str,
     executable: backend.Executable,
+    request: Request,
     settings: Mapping[str, Any],
     run: backend.Run,
     omitted_turns: Mapping[str, float],
+    edit: Edit | None = None,
 ) -> Fitted:
     record = Record(
-        program=program,
+        program=executable.source.resolved,
         cache_key=executable.key,
         versions={name: version(name) for name in ("unwrap-stan", "numpy", "scipy", "formulaic")}
         | executable.versions,
         seed=settings["seed"],
         data_hash=data_hash(design),
-        sampler=json.loads(json.dumps(settings, default=_plain)),
+        sampler=_as_json(settings),
         max_treedepth=run.max_treedepth,
         prior_only=pilot.is_prior_only,
         peaks=[
             {"share": p.share, "b": {n: b.tolist() for n, b in p.b.items()}} for p in pilot.peaks
         ],
         omitted_turns=omitted_turns,
+        edit=edit,
+        request=_as_json(request.arguments),
     )
-    posterior = label_posterior(design, run.variables)
-    return Fitted(design, pilot.priors, record, posterior, label_stats(run.stats))
+    posterior = label_posterior(design, run.variables, edit["unitless"] if edit else ())
+    priors = None if edit else pilot.priors
+    return Fitted(design, priors, record, posterior, label_stats(run.stats))
 
 
-def _plain(option: object) -> object:
-    return option.tolist() if isinstance(option, np.ndarray | np.generic) else str(option)
+def _as_json(options: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(option: object) -> object:
+        return option.tolist() if isinstance(option, np.ndarray | np.generic) else str(option)
+
+    return json.loads(json.dumps(options, default=plain))

@@ -50,6 +50,12 @@ class Request:
             options,
         )
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of `Model.fit` that make the same request."""
+        sizes = {"chains": self.chains, "draws": self.draws, "warmup": self.warmup}
+        return {"seed": self.seed, **sizes, **self.options}
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -98,6 +104,12 @@ class Effort:
             **(_QUICK_PHASES if warmup == _QUICK_WARMUP else {}),
             **request.options,
         }
+
+
+def edited_settings(request: Request) -> dict[str, Any]:
+    """Stan's usual warm-up, since an edit may move the peak, and every digit, for the verdict."""
+    warmup = _STANS_WARMUP if request.warmup is None else request.warmup
+    return request.arguments | {"warmup": warmup, "sig_figs": 18}
 
 
 def whole_number(name: str, value: object, least: int) -> int:

@@ -1,19 +1,58 @@
 """A fit as the package sees it: the design, the priors, the draws and the record of the run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import xarray as xr
 
 from unwrap_stan.circular import Array, near_mean
-from unwrap_stan.design.coefficients import Coefficient
+from unwrap_stan.design.coefficients import (
+    Coefficient,
+    Measure,
+    level_coefficients,
+    population_coefficients,
+)
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.priors import Priors
+from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.parameters import Draws
+from unwrap_stan.results.posterior import (
+    known_variables,
+    lacking_variables,
+    stored_name,
+    variables_of,
+)
 from unwrap_stan.spec.units import Units
+
+_MOST_LISTED = 20
+
+
+class Edit(TypedDict):
+    """The verdict on a user's file. docs/saved-fits.md explains each entry."""
+
+    same_likelihood: bool
+    difference: str | None
+    same_effects: bool
+    unitless: list[str]
+    not_periodic: list[str]
+    parameters: list[str]
+    extra_data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class OwnCoefficient(Coefficient):
+    """An element of a variable that an edited program adds, numbered as in Stan."""
+
+    @property
+    def variable(self) -> str:
+        return self.owner
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner}[{self.label}]" if self.index else self.owner
 
 
 @dataclass(frozen=True)
@@ -23,6 +62,7 @@ class Record:
     `peaks` are the pilot's, highest first, each with its `share` of the mass and its `b`.
     `omitted_turns` is, by group term, the error that the wrapped normal's sum left.
     `edit` is None for a generated program, and otherwise the verdict on the user's file.
+    `request` is what `fit` was asked for, and `sampler` what its last run used.
     """
 
     program: str
@@ -35,7 +75,8 @@ class Record:
     prior_only: bool
     peaks: list[dict[str, Any]]
     omitted_turns: Mapping[str, float]
-    edit: Mapping[str, Any] | None = None
+    edit: Edit | None = None
+    request: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def has_models_likelihood(self) -> bool:
@@ -44,11 +85,22 @@ class Record:
 
 @dataclass(frozen=True)
 class Fitted:
+    """`known_priors` is None for an edited program."""
+
     design: Design
-    priors: Priors
+    known_priors: Priors | None
     record: Record
     posterior: xr.Dataset
     sample_stats: xr.Dataset
+
+    @property
+    def priors(self) -> Priors:
+        if self.known_priors is None:
+            raise UnwrapError(
+                "This result needs the priors, and only the edited program knows them. To see "
+                "them, fit the file with prior_only=True."
+            )
+        return self.known_priors
 
     @cached_property
     def draws(self) -> Draws:
@@ -65,14 +117,58 @@ class Fitted:
         """At most this many, evenly spaced."""
         return {name: x[:: -(-len(x) // most)] for name, x in self.draws.items()}
 
-    def coefficient_draws(self, coefficients: list[Coefficient]) -> Array:
-        """As chain by draw by coefficient. Angles lie within half a turn of their mean."""
-        variables = {name: self.by_chain(name) for name in {c.variable for c in coefficients}}
-        draws = np.empty(
-            (self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(coefficients))
+    def coefficients(self, effects: bool = False) -> list[Coefficient]:
+        """What there is to report: the model's that were fitted, then an edited program's own.
+
+        `effects` adds each level's effects, and new variables however long.
+        """
+        levels = level_coefficients(self.design) if effects else ()
+        lacking = lacking_variables(self.design, self.posterior)
+        edit = self.record.edit
+        plain = variables_of(self.design, edit["unitless"] if edit else ())
+        return [
+            replace(c, measure=Measure.PLAIN) if c.variable in plain else c
+            for c in (*population_coefficients(self.design), *levels)
+            if c.variable not in lacking
+        ] + [c for own in self._own.values() if effects or len(own) <= _MOST_LISTED for c in own]
+
+    def sampled_coefficients(self) -> list[Coefficient]:
+        """Those whose chains must agree: the model's, and an edited program's new parameters."""
+        names = self.record.edit["parameters"] if self.record.edit else ()
+        own = (self._own.get(stored_name(name, self.posterior.dims), ()) for name in names)
+        return [c for c in self.coefficients() if c.kind != "own"] + [c for x in own for c in x]
+
+    @cached_property
+    def _own(self) -> dict[str, list[Coefficient]]:
+        if self.record.edit is None:
+            return {}
+        models = known_variables(self.design).keys() - lacking_variables(
+            self.design, self.posterior
         )
-        for k, c in enumerate(coefficients):
-            own = variables[c.variable][:, :, *c.index]
+        return {
+            name: [
+                OwnCoefficient("own", name, at, ", ".join(str(i + 1) for i in at), Measure.PLAIN)
+                for at in np.ndindex(self.by_chain(name).shape[2:])
+            ]
+            for name in map(str, self.posterior.data_vars)
+            if name not in models
+        }
+
+    def coefficient_draws(self, coefficients: list[Coefficient]) -> Array:
+        """As chain by draw by coefficient. Angles lie within half a turn of their mean.
+
+        Those of the model's coefficients that an edited program lacks are NaN.
+        """
+        lacking = lacking_variables(self.design, self.posterior)
+        present = {
+            k: c for k, c in enumerate(coefficients) if c.kind == "own" or c.variable not in lacking
+        }
+        variables = {name: self.by_chain(name) for name in {c.variable for c in present.values()}}
+        sizes = self.posterior.sizes
+        draws = np.full((sizes["chain"], sizes["draw"], len(coefficients)), np.nan)
+        for k, c in present.items():
+            index: tuple[Any, ...] = (..., *c.index)
+            own = variables[c.variable][index]
             draws[..., k] = near_mean(own, axis=(0, 1)) if c.measure.is_circular else own
         return draws
 

@@ -1,6 +1,7 @@
 """Stan's output as xarray datasets, with labelled dimensions and angles that have no seam."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -25,21 +26,50 @@ def known_variables(design: Design) -> dict[str, tuple[dict[str, list[str]], int
     return known
 
 
-def label_posterior(design: Design, variables: Mapping[str, Array]) -> xr.Dataset:
-    """Angles are stored around their circular means, so that ArviZ's linear tools suit them."""
-    known, labelled = known_variables(design), {}
-    for name in [*(name for name in known if name in variables), *variables]:
-        values = variables[name]
-        dimensions, angles = known.get(name, ({}, 0))
-        if values.shape[2:] != tuple(map(len, dimensions.values())):
-            extra = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2)]
-            labelled[name] = xr.DataArray(values, dims=["chain", "draw", *extra])
-        elif name not in labelled:
-            if angles:
+def lacking_variables(design: Design, variables: Mapping[Any, Any]) -> set[str]:
+    """The model's variables that an edited program left out, or gave another shape."""
+    return {
+        name
+        for name, (dimensions, _) in known_variables(design).items()
+        if name not in variables
+        or variables[name].shape[2:] != tuple(map(len, dimensions.values()))
+    }
+
+
+def variables_of(design: Design, parameters: Collection[str]) -> set[str]:
+    """The names of the coefficients, SDs and group effects of these parameters."""
+    terms = [effects.name for name in parameters for effects in design.predictors[name].effects]
+    return {f"b_{name}" for name in parameters} | {f"{k}_{t}" for k in ("sd", "r") for t in terms}
+
+
+def label_posterior(
+    design: Design, variables: Mapping[str, Array], unitless: Collection[str] = ()
+) -> xr.Dataset:
+    """Angles are stored around their circular means, so that ArviZ's linear tools suit them.
+
+    `unitless` names the parameters whose coefficients an edit has made something else.
+    """
+    lacking, plain = lacking_variables(design, variables), variables_of(design, unitless)
+    labelled = {}
+    for name, (dimensions, angles) in known_variables(design).items():
+        if name not in lacking:
+            values = variables[name]
+            if angles and name not in plain:
                 around = near_mean(values[..., :angles], axis=(0, 1))
                 values = np.concatenate([around, values[..., angles:]], axis=-1)
             labelled[name] = xr.DataArray(values, dimensions, ["chain", "draw", *dimensions])
+    taken = {"chain", "draw", *(dimension for x in labelled.values() for dimension in x.dims)}
+    for name in [name for name in variables if name not in labelled]:
+        extra = [f"{name}_dim_{axis}" for axis in range(variables[name].ndim - 2)]
+        labelled[stored_name(name, taken)] = xr.DataArray(
+            variables[name], dims=["chain", "draw", *extra]
+        )
     return _numbered(xr.Dataset(labelled))
+
+
+def stored_name(name: str, dimensions: Collection[Any]) -> str:
+    """A variable cannot share its name with a dimension. No name in Stan ends like this."""
+    return f"{name}__" if name in dimensions else name
 
 
 def label_stats(stats: Mapping[str, Array]) -> xr.Dataset:

@@ -25,6 +25,7 @@ from unwrap_stan.spec.spec import read_spec
 
 FORMAT = 1
 ATTRIBUTE = "unwrap_stan"
+_SEE_PROGRAM = "see program"
 
 
 def to_fit(fitted: Fitted) -> Fit:
@@ -35,7 +36,7 @@ def to_fit(fitted: Fitted) -> Fit:
         "model": design.spec.arguments,
         "columns": columns,
         "rows_given": len(design.table.kept),
-        "priors": priors_to_plain(fitted.priors),
+        "priors": _SEE_PROGRAM if fitted.record.edit else priors_to_plain(fitted.priors),
         "record": asdict(fitted.record),
     }
     groups = {
@@ -56,7 +57,16 @@ def read_fit(fit: Fit) -> Fitted:
             f"This {type(fit).__name__} is not a fit from unwrap-stan. Give the result of "
             "model.fit(), or that result as arviz.from_netcdf reads it back."
         )
-    description = json.loads(groups["posterior"].attrs[ATTRIBUTE])
+    try:
+        return _restore(json.loads(groups["posterior"].attrs[ATTRIBUTE]), groups)
+    except (KeyError, TypeError, ValueError) as error:
+        raise UnwrapError(
+            f"This fit is damaged, or was changed after it was made ({error!r}). Read it from "
+            "its file again, or fit the model again."
+        ) from error
+
+
+def _restore(description: dict[str, Any], groups: dict[str, xr.Dataset]) -> Fitted:
     if description["format"] > FORMAT:
         raise UnwrapError(
             f"This fit is in format {description['format']}, and this version of unwrap-stan "
@@ -67,13 +77,9 @@ def read_fit(fit: Fit) -> Fitted:
             raise UnwrapError(f"This fit has lost its {group} group, which results need.")
     table = _restore_table(description, groups["constant_data"])
     design = build_design(read_spec(**description["model"]), table)
-    return Fitted(
-        design,
-        priors_from_plain(design, description["priors"]),
-        Record(**description["record"]),
-        groups["posterior"],
-        groups["sample_stats"],
-    )
+    record = Record(**description["record"])
+    priors = None if record.edit else priors_from_plain(design, description["priors"])
+    return Fitted(design, priors, record, groups["posterior"], groups["sample_stats"])
 
 
 def response_variable(design: Design) -> str:

@@ -1,0 +1,131 @@
+"""Fitting the user's own file with the model's data, and recording the verdict on its edits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unwrap_stan import backend
+from unwrap_stan.circular import Array
+from unwrap_stan.codegen.data import Data, stan_data
+from unwrap_stan.codegen.inits import starting_values
+from unwrap_stan.design.design import Design, build_design
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.fitting.extra_data import read_extra_data
+from unwrap_stan.fitting.runs import check_turns, collect
+from unwrap_stan.fitting.settings import Request, edited_settings
+from unwrap_stan.fitting.statements import Statement, about_effects, declared_alike, read_statements
+from unwrap_stan.fitting.verdict import Probe, likelihood_difference, turn_checks
+from unwrap_stan.pilot.pilot import Pilot
+from unwrap_stan.results.diagnosis import Health, Problem, find_problems
+from unwrap_stan.results.diagnosis.sampler import sampler_problems
+from unwrap_stan.results.fitted import Edit, Fitted
+from unwrap_stan.results.posterior import known_variables, lacking_variables
+from unwrap_stan.spec.links import Kind
+
+
+def fit_edited(
+    design: Design,
+    pilot: Pilot,
+    generated: backend.Source,
+    source: backend.Source,
+    extra_data: Mapping[str, Any],
+    request: Request,
+) -> tuple[Fitted, Health]:
+    settings = edited_settings(request)
+    backend.check_settings(**settings)
+    declared = backend.declarations(source, progress=request.progress)
+    if pilot.is_prior_only and "prior_only" not in declared.data:
+        raise UnwrapError(
+            "To fit with prior_only=True, the file must declare `int prior_only` and put its "
+            "likelihood under `if (!prior_only)`."
+        )
+    statements, as_generated = read_statements(source), read_statements(generated)
+    by_row = {n for s in statements if s.within == ("data",) and s.is_by_row for n in s.targets}
+    turns = pilot.turns(design, margin=1.5)
+
+    def supplied(design: Design) -> Data:
+        data = stan_data(design, pilot, turns, ["N", *declared.data])
+        return {name: values for name, values in data.items() if name in declared.data}
+
+    data = supplied(design)
+    extra = read_extra_data(design, extra_data, declared.data, data, by_row)
+    executable = backend.compile_program(source, progress=request.progress)
+    rng, alike = np.random.default_rng(request.seed), declared_alike(statements, as_generated)
+    starts = [_starting_values(design, pilot, rng) for _ in range(request.chains)]
+    inits = [{name: x for name, x in start.items() if name in alike} for start in starts]
+    run = backend.sample(executable, data | extra, inits, progress=request.progress, **settings)
+
+    observed = design if design.has_response else _with_random_headings(design, rng)
+    probe = Probe.of(observed, executable, declared.parameters, supplied(observed) | extra, run)
+    reordered = {name: np.roll(x, 1, axis=0) for name, x in extra.items() if name in by_row}
+    other_observations = supplied(_with_random_headings(design, rng)) | extra | reordered
+    difference = likelihood_difference(probe, other_observations)
+    checks = list(turn_checks(probe))
+    directions = [name for name, p in design.predictors.items() if p.link.kind is Kind.DIRECTION]
+    repeating = [name for name, likelihood_repeats, _ in checks if likelihood_repeats]
+    machinery = _machinery(design, generated)
+    edit = Edit(
+        same_likelihood=difference is None,
+        difference=difference,
+        same_effects=_has_same_effects(design, run, statements, as_generated),
+        unitless=[name for name in directions if difference and name not in repeating],
+        not_periodic=[name for name, _, prior_repeats in checks if not prior_repeats],
+        parameters=[name for name in declared.parameters if name not in machinery],
+        extra_data={name: values.tolist() for name, values in extra.items()},
+    )
+    omitted = check_turns(design, run, turns)[0] if edit["same_effects"] else {}
+    kept = replace(run, variables={n: x for n, x in run.variables.items() if n not in machinery})
+    fitted = collect(design, pilot, executable, request, settings, kept, omitted, edit)
+    return fitted, Health.of(fitted)
+
+
+def edit_problems(fitted: Fitted, health: Health) -> list[Problem]:
+    """The checks that read the model's formulas are left out where those were not fitted."""
+    record = fitted.record
+    checks = find_problems if record.has_models_likelihood else sampler_problems
+    return [
+        *checks(fitted, health),
+        *(
+            Problem(
+                "not_periodic",
+                f"The program's prior on the angles in b_{name} does not repeat every turn, so "
+                "the result depends on which turn the chains are on, and on where zero is. Use "
+                "a periodic prior with no bounds, such as von_mises in place of normal.",
+            )
+            for name in (record.edit["not_periodic"] if record.edit else ())
+        ),
+    ]
+
+
+def _starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> dict[str, Array]:
+    """With each `b` too, for a file that samples it directly."""
+    start = starting_values(design, pilot, rng)
+    return start | {
+        f"b_{name}": aids.centre + aids.axes @ start[f"z_b_{name}"]
+        for name, aids in pilot.coefficients.items()
+        if len(aids.centre)
+    }
+
+
+def _has_same_effects(
+    design: Design, run: backend.Run, edited: list[Statement], generated: list[Statement]
+) -> bool:
+    """Read from the text: the log density mixes their distribution with the sampler's aids."""
+    terms = [effects.name for effects in design.effects]
+    lacks_none = all(name.startswith("b_") for name in lacking_variables(design, run.variables))
+    return lacks_none and about_effects(edited, terms) == about_effects(generated, terms)
+
+
+def _machinery(design: Design, generated: backend.Source) -> set[str]:
+    """The sampler's own coordinates, which no fit reports."""
+    declared = backend.declarations(generated)
+    return {*declared.parameters, *declared.transformed_parameters} - known_variables(design).keys()
+
+
+def _with_random_headings(design: Design, rng: np.random.Generator) -> Design:
+    spec, table = design.spec, design.table
+    headings = rng.uniform(0, spec.units.turn, len(table.rows))
+    rows = table.rows.assign(**{spec.response.label: headings})
+    return build_design(spec, replace(table, rows=rows))

@@ -1,0 +1,170 @@
+"""Whether an edited program still has the model's likelihood, and still treats angles as angles.
+
+Turning `prior_only` off adds the likelihood to Stan's log density, and nothing else. So that
+difference is held against the model in NumPy, at the draws and far from them.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unwrap_stan import backend
+from unwrap_stan.circular import TAU, Array
+from unwrap_stan.codegen.data import Data
+from unwrap_stan.design.design import Design, Predictor
+from unwrap_stan.errors import StanError, listing
+from unwrap_stan.forward.families import Observed, density_of
+from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
+from unwrap_stan.results.posterior import known_variables, lacking_variables
+from unwrap_stan.spec.links import Kind
+
+_EVENLY_SPACED = 8
+_MOST_EXTREMES = 40
+_ROUNDING = 2e-13
+_FAR_KAPPAS = np.array([1e-3, 5e3])
+_FAR_PREDICTORS = np.array([-4.0, 4.0])
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A program, its data and some draws. Where Stan rejects a draw, every density is NaN."""
+
+    design: Design
+    executable: backend.Executable
+    parameters: Mapping[str, int]
+    data: Data
+    draws: Draws
+
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        executable: backend.Executable,
+        parameters: Mapping[str, int],
+        data: Data,
+        run: backend.Run,
+    ) -> "Probe":
+        """At evenly spaced draws, and at those where a coefficient is least or greatest."""
+        known, lacking = known_variables(design), lacking_variables(design, run.variables)
+        names = {*parameters, *known.keys() - lacking} & run.variables.keys()
+        pooled = {name: np.concatenate(run.variables[name]) for name in names}
+        b = [pooled[name] for name in known if name.startswith("b_") and name not in lacking]
+        extremes = [i for x in b for i in (*x.argmin(axis=0), *x.argmax(axis=0))]
+        spaced = np.linspace(0, count_draws(pooled) - 1, _EVENLY_SPACED, dtype=int)
+        chosen = np.unique([*spaced, *extremes[:_MOST_EXTREMES]])
+        return cls(design, executable, parameters, data, {n: x[chosen] for n, x in pooled.items()})
+
+    @cached_property
+    def prior(self) -> Array:
+        return self._log_prob(prior_only=1)
+
+    @cached_property
+    def joint(self) -> Array:
+        return self._log_prob(prior_only=0)
+
+    def _log_prob(self, prior_only: int) -> Array:
+        count = count_draws(self.draws)
+        points = [{name: x[i] for name, x in self.draws.items()} for i in range(count)]
+        try:
+            lp = backend.log_prob(self.executable, self.data | {"prior_only": prior_only}, points)
+        except StanError:
+            return np.full(count, np.nan)
+        return np.where(np.isfinite(lp), lp, np.nan)
+
+    def can_move(self, predictor: Predictor) -> bool:
+        """Whether `b` is a parameter, or is still made from its centre and axes."""
+        b, z = f"b_{predictor.name}", f"z_b_{predictor.name}"
+        if b not in self.draws or b in self.parameters:
+            return b in self.draws
+        centre, axes = self.data.get(f"centre_{b}"), self.data.get(f"axes_{b}")
+        if centre is None or axes is None or np.shape(self.draws.get(z, ()))[1:] != axes.shape[1:]:
+            return False
+        return np.allclose(self.draws[b], centre + self.draws[z] @ axes.T)
+
+    def moved(self, predictor: Predictor, step: Array) -> "Probe":
+        """With `b` moved, and the group effects and the sampler's windows left where they are."""
+        b, data = f"b_{predictor.name}", dict(self.data)
+        if f"centre_{b}" in data:
+            data[f"centre_{b}"] = data[f"centre_{b}"] + step
+        for effects in predictor.effects:
+            total, share = f"total_{effects.name}", f"share_{effects.name}"
+            if total in data and share in data:
+                data[total] = data[total] + data[share] @ step
+        return replace(self, data=data, draws={**self.draws, b: self.draws[b] + step})
+
+
+def likelihood_difference(probe: Probe, other_observations: Data) -> str | None:
+    """Why the program's likelihood is not the model's, or None if it is."""
+    design = probe.design
+    if "prior_only" not in probe.data:
+        return "it has no prior_only, which tells its likelihood from its priors"
+    needed = [name for name in known_variables(design) if name.startswith(("b_", "r_"))]
+    if lacking := [name for name in needed if name not in probe.draws]:
+        return f"it lacks the model's {listing(lacking)}"
+    if np.isnan(probe.prior + probe.joint).any():
+        return "Stan cannot evaluate it with prior_only both on and off"
+    blind = replace(probe, data=other_observations).prior
+    if not _is_constant(blind - probe.prior, _ROUNDING * (1 + np.abs(probe.prior))):
+        return "it reads the observations outside `if (!prior_only)`"
+    gaps = [_gap_from_numpy(each) for each in (probe, *_far_from(probe))]
+    if not _is_constant(*np.concatenate(gaps, axis=1)):
+        return "its log density differs from the model's"
+    return None
+
+
+def turn_checks(probe: Probe) -> Iterator[tuple[str, bool, bool]]:
+    """Each parameter with angles, and whether its likelihood and its prior repeat every turn.
+
+    Without `prior_only` the two cannot be told apart, and both answers are for their sum.
+    """
+    for name, predictor in probe.design.predictors.items():
+        if predictor.angles and probe.can_move(predictor):
+            # A different number of turns each, so that a prior on a difference shows too.
+            turns = np.arange(1, len(predictor.coding) + 1)
+            turned = probe.moved(predictor, TAU * turns * (turns <= predictor.angles))
+            prior = _is_same(turned.prior, probe.prior)
+            likelihood = _is_same(turned.joint - turned.prior, probe.joint - probe.prior)
+            yield name, likelihood if "prior_only" in probe.data else prior, prior
+
+
+def _far_from(probe: Probe) -> Iterator[Probe]:
+    """Predictions may reach where the draws do not, so each link is tried at both its ends."""
+    for name, predictor in probe.design.predictors.items():
+        if not probe.can_move(predictor):
+            continue
+        link, standard = predictor.link, predictor.standard
+        ends = link.invert(_FAR_KAPPAS) if link.kind is Kind.CONCENTRATION else _FAR_PREDICTORS
+        for sign, end in zip((-1, 1), ends, strict=True):
+            step = standard.to_coefficients @ np.full(len(predictor.coding), sign / 2)
+            b = probe.draws[f"b_{name}"].mean(axis=0) + step
+            reached = sign * np.max(sign * probe.design.matrices.X[name] @ b)
+            yield probe.moved(predictor, step + (end - reached) * standard.constant)
+
+
+def _gap_from_numpy(probe: Probe) -> Array:
+    """At each draw that the priors allow, the gap, and how much of it rounding can explain."""
+    design, rng = probe.design, np.random.default_rng(0)
+    observed, density = Observed.by_cell(design), density_of(design.spec.family)
+
+    def in_numpy(draws: Draws) -> tuple[Array, float]:
+        values = parameter_values(design, design.matrices, draws)
+        largest = max((np.abs(x).max() for x in values.values()), default=0)
+        return density.log_density(observed, values).sum(axis=-1), largest
+
+    likelihood, largest = in_numpy(probe.draws)
+    # Coefficients that nearly cancel, as those of a calendar year do, magnify their rounding.
+    shaken = {n: x * (1 + _ROUNDING * rng.normal(size=x.shape)) for n, x in probe.draws.items()}
+    sizes = np.abs(probe.prior) + np.abs(likelihood) + design.counts.sum() * (1 + largest)
+    rounding = _ROUNDING * sizes + np.abs(in_numpy(shaken)[0] - likelihood).max()
+    return np.array([probe.joint - probe.prior - likelihood, rounding])[:, np.isfinite(rounding)]
+
+
+def _is_constant(values: Array, rounding: Array) -> bool:
+    """Whether some one number is within rounding of every value. Never, if one is NaN."""
+    return bool(np.max(values - rounding) <= np.min(values + rounding))
+
+
+def _is_same(first: Array, second: Array) -> bool:
+    return np.allclose(first, second, rtol=1e-8, atol=1e-6)
