@@ -1,0 +1,192 @@
+"""How well a fit predicts headings, or whole animals, that it has not seen."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import distinct_rows
+from unwrap_stan.design.design import Design
+from unwrap_stan.errors import UnwrapError, listing, warn
+from unwrap_stan.results.arviz_groups import require_response, row_log_densities
+from unwrap_stan.results.comparison.folds import Folds, find_folds
+from unwrap_stan.results.comparison.marginal import Integrator
+from unwrap_stan.results.comparison.own_effects import split_design
+from unwrap_stan.results.comparison.psis import k_limit, leave_out, log_mean
+from unwrap_stan.results.comparison.refits import Refit, refitted_elpd
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.results.prediction import count_samples
+
+LEAST_DRAWS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Loo:
+    """The result of `loo`. Densities are per radian, whatever the model's units.
+
+    Attributes
+    ----------
+    elpd
+        The expected log predictive density, summed over what was left out. Higher is better.
+    se
+        Its standard error.
+    p_loo
+        The effective number of parameters.
+    pointwise
+        For each row or group, its `elpd` and `p_loo`, the `count` of times that it enters the
+        sums, its `pareto_k`, whether it was `refitted`, and whether it is `reliable`.
+    """
+
+    elpd: float
+    se: float
+    p_loo: float
+    pointwise: pd.DataFrame
+    _design: Design = field(repr=False)
+    _folds: Folds = field(repr=False)
+
+    @property
+    def unreliable(self) -> list[Any]:
+        """The rows or groups whose estimates cannot be trusted."""
+        return self.pointwise.index[~self.pointwise["reliable"]].tolist()
+
+    def __repr__(self) -> str:
+        table = self.pointwise
+        left_out = "headings" if self._folds.is_by_row else f"levels of {table.index.name}"
+        return (
+            f"Leaving out each of {table['count'].sum():,} {left_out}\n"
+            f"elpd   {self.elpd:.1f} (standard error {self.se:.1f})\n"
+            f"p_loo  {self.p_loo:.1f}\n"
+            f"Largest Pareto k {table['pareto_k'].max():.2f}: "
+            f"{table['refitted'].sum()} refitted, {len(self.unreliable)} unreliable"
+        )
+
+
+def loo(fit: Fit, by: Any = None, *, refit: Refit | None = None) -> Loo:
+    """Estimate how well the model predicts what is left out, by PSIS-LOO.
+
+    Parameters
+    ----------
+    fit
+        The result of `Model.fit`.
+    by
+        Left out, the question is how well one more heading is predicted, from an animal that
+        was fitted. The name of a group, such as `"animal"` or `"site:animal"`, asks that of a
+        whole new animal, whose own effects are integrated out. For a column that the model does
+        not use, give the column itself, as `table["animal"]`.
+    refit
+        A function that fits the same model to the table that it is given. It is called once for
+        each row or group whose estimate is unreliable, to replace that with the exact one.
+
+    Returns
+    -------
+    Loo
+        The totals `elpd`, `se` and `p_loo`, and the table `pointwise`. A warning names the rows
+        or groups whose Pareto k is too high.
+
+    Examples
+    --------
+    >>> import unwrap_stan as us
+    >>> table = {"heading": [*range(-40, 41, 5), *range(50, 131, 5)], "cue": [0] * 17 + [1] * 17}
+    >>> model = us.Model("heading ~ cue", "kappa ~ cue", data=table, units="degrees")
+    >>> round(us.loo(model.fit(seed=1, progress=False)).elpd, -1)
+    -20.0
+    """
+    fitted = read_scorable(fit, "loo")
+    result = cross_validate(fitted, find_folds(by, [fitted.design]), refit)
+    warn_if_unreliable(result, "The estimate")
+    return result
+
+
+def read_scorable(fit: Fit, asker: str) -> Fitted:
+    fitted = read_modelled(fit, asker, instead="log_lik")
+    if fitted.record.prior_only:
+        raise UnwrapError(f"{asker} needs a posterior. Fit again without prior_only=True.")
+    require_response(fitted.design, asker)
+    if count_samples(fitted) < LEAST_DRAWS:
+        raise UnwrapError(
+            f"{asker} needs at least {LEAST_DRAWS} draws, and this fit has "
+            f"{count_samples(fitted)}. Fit again with more."
+        )
+    if not fitted.record.has_models_likelihood and not np.isfinite(fitted.draws["log_lik"]).all():
+        raise UnwrapError("The program's log_lik is not always finite. Set every element of it.")
+    return fitted
+
+
+def cross_validate(fitted: Fitted, folds: Folds, refit: Refit | None = None) -> Loo:
+    if refit is not None and not callable(refit):
+        raise UnwrapError(
+            "refit is a function, such as lambda rows: us.Model(*formulas, data=rows).fit()."
+        )
+    _refuse_edits(fitted, folds, refit)
+    integrator = Integrator(fitted, np.random.default_rng(0))
+    elpd, k, in_sample = _by_row(fitted) if folds.is_by_row else _by_group(integrator, folds)
+    is_doubtful = k > k_limit(count_samples(fitted))
+    if refit is not None:
+        for number in np.flatnonzero(is_doubtful):
+            elpd[number] = refitted_elpd(integrator, folds, number, refit)
+    columns = {
+        "elpd": elpd,
+        "p_loo": in_sample - elpd,
+        "count": folds.repeats,
+        "pareto_k": k,
+        "refitted": is_doubtful & (refit is not None),
+        "reliable": ~is_doubtful | (refit is not None),
+    }
+    p_loo = float(folds.repeats @ (in_sample - elpd))
+    pointwise = pd.DataFrame(columns, folds.labels)
+    return Loo(*total(elpd, folds.repeats), p_loo, pointwise, fitted.design, folds)
+
+
+def total(values: Array, counts: Array) -> tuple[float, float]:
+    """The sum of values that each occur some number of times, and its standard error."""
+    return float(counts @ values), float(np.sqrt(counts.sum() * np.cov(values, fweights=counts)))
+
+
+def warn_if_unreliable(result: Loo, subject: str) -> None:
+    if labels := result.unreliable:
+        table = result.pointwise
+        warn(
+            f"{subject} is unreliable, and probably too high, for {table.index.name} "
+            f"{listing(labels)} (Pareto k up to {table['pareto_k'].max():.2f}): leaving "
+            f"{'it' if len(labels) == 1 else 'each'} out changes the posterior too much. For the "
+            "exact value, give us.loo the argument refit=, a function that fits the same model "
+            "to the rows that it is given."
+        )
+
+
+def _refuse_edits(fitted: Fitted, folds: Folds, refit: Refit | None) -> None:
+    """An edit may have changed how the effects are distributed, or added effects of its own."""
+    is_known = fitted.record.has_models_likelihood and not fitted.design.effects
+    if fitted.record.edit is not None and not is_known and (refit or not folds.is_by_row):
+        raise UnwrapError(
+            "by= and refit= need to know how the edited program treats new rows and groups, and "
+            "its log_lik does not say. Leave them out, to cross-validate by row."
+        )
+
+
+def _by_row(fitted: Fitted) -> Array:
+    """Each row's elpd, Pareto k and log density in the sample."""
+    design = fitted.design
+    kinds = np.arange(len(design.counts))
+    # Headings are often rounded, and equal ones in a cell need the work only once.
+    if fitted.record.has_models_likelihood:
+        kinds = distinct_rows(np.column_stack([design.cells.of_row, design.headings]))
+    rows = np.unique(kinds, return_index=True)[1]
+    results = np.empty((3, len(rows)))
+    for positions, log_densities in row_log_densities(fitted, rows):
+        results[:, positions] = *leave_out(log_densities), log_mean(log_densities)
+    return results[:, kinds]
+
+
+def _by_group(integrator: Integrator, folds: Folds) -> Array:
+    """As `_by_row`. Where the integral is too noisy to judge, k is infinite."""
+    results = np.empty((3, len(folds)))
+    split = split_design(integrator.fitted.design, folds.of_row, np.arange(len(folds)))
+    for number, marginal in enumerate(map(integrator.marginal, split)):
+        (elpd,), (k,) = leave_out(marginal.held[None])
+        results[:, number] = elpd, k if marginal.is_settled else np.inf, log_mean(marginal.fresh)
+    return results

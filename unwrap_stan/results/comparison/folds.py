@@ -1,0 +1,116 @@
+"""Folds: the sets of rows that are left out together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.columns import without_blanks
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.groups import learn_grouping
+from unwrap_stan.errors import UnwrapError, suggestion
+from unwrap_stan.results.storage import row_numbers
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Each fold is left out `repeats` times: once, or for each heading of a tallied row."""
+
+    labels: pd.Index
+    of_row: Array
+    repeats: Array
+    is_by_row: bool
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def find_folds(by: Any, designs: Sequence[Design]) -> Folds:
+    """For designs of the same rows. Only one of them need have the column that `by` names."""
+    design = designs[0]
+    if by is None:
+        labels = pd.Index(row_numbers(design), name="row")
+        folds = Folds(labels, np.arange(len(labels)), design.counts, is_by_row=True)
+    elif isinstance(by, str):
+        folds = _named_folds(by, designs)
+    else:
+        folds = _folds_of(_given_labels(by, design))
+    if folds.repeats.sum() < 2:
+        raise UnwrapError(
+            f"Leaving out one {folds.labels.name} needs at least two, and this fit has one."
+        )
+    return folds
+
+
+def difference_in_rows(first: Design, second: Design) -> str | None:
+    """What keeps two designs from being of the same headings, if anything. Units may differ."""
+    if len(first.counts) != len(second.counts):
+        return f"one has {len(first.counts):,} rows and the other {len(second.counts):,}"
+    # Rounding may differ between copies of a column in two units.
+    differs = np.abs(wrap(first.headings - second.headings)) > 1e-4
+    for what, where in {"headings": differs, "counts": first.counts != second.counts}.items():
+        if where.any():
+            return f"their {what} differ, first at row {row_numbers(first)[where.argmax()]}"
+    return None
+
+
+def same_folds(first: Folds, second: Folds) -> bool:
+    """Whether they split the rows in the same way, whatever their labels and order."""
+    return first.is_by_row == second.is_by_row and np.array_equal(
+        pd.factorize(first.of_row)[0], pd.factorize(second.of_row)[0]
+    )
+
+
+def _named_folds(by: str, designs: Sequence[Design]) -> Folds:
+    found = []
+    for design in designs:
+        columns = [by] if by in design.table.rows else list(dict.fromkeys(by.split(":")))
+        if set(columns) <= set(design.table.rows):
+            _refuse_reused_labels(by, design)
+            found.append(_folds_of(design.table.rows[columns]))
+    if not found:
+        known = (name for design in designs for name in design.cells.rows)
+        raise UnwrapError(
+            f'A fit keeps only the columns that its model uses, and "{by}" is not among them. '
+            f'Give the column itself, as by=table["{by}"]. {suggestion(by, known)}'.strip()
+        )
+    if not all(same_folds(found[0], other) for other in found):
+        raise UnwrapError(f'The column "{by}" differs between the fits. Fit them to one table.')
+    return found[0]
+
+
+def _refuse_reused_labels(by: str, design: Design) -> None:
+    """Under (1 | site/animal), animal 1 at one site is not animal 1 at the next."""
+    groupings = {frozenset(grouping.columns): grouping for grouping in design.groupings}
+    if frozenset([by]) in groupings:
+        return
+    for columns, grouping in groupings.items():
+        is_nested = by in columns and columns - {by} in groupings
+        if is_nested and len(grouping) > design.table.rows[by].nunique():
+            raise UnwrapError(
+                f'The model nests {by} in other groups, which reuse its labels. Give by="'
+                f'{grouping.label}", or by=table["{by}"] to leave out all that share a label.'
+            )
+
+
+def _given_labels(by: Any, design: Design) -> pd.DataFrame:
+    kept = design.table.kept
+    if np.ndim(by) != 1 or len(by) != len(kept):
+        raise UnwrapError(
+            'by is the name of a column, such as "animal" or "site:animal", or a label for each '
+            f"of the {len(kept):,} rows of the table that was fitted."
+        )
+    column = without_blanks(pd.Series(by))[kept]
+    if column.isna().any():
+        row = row_numbers(design)[column.isna().to_numpy().argmax()]
+        raise UnwrapError(f"by has no label for row {row}, which was fitted.")
+    return column.to_frame("group" if column.name is None else str(column.name))
+
+
+def _folds_of(columns: pd.DataFrame) -> Folds:
+    grouping = learn_grouping("", tuple(columns), columns)
+    labels = pd.Index(grouping.labels, name=grouping.label)
+    return Folds(labels, grouping.index(columns), np.ones(len(labels), int), is_by_row=False)

@@ -1,0 +1,67 @@
+"""The distribution of one term's group effects under each draw: normal, wrapped in its angles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unwrap_stan.circular import TAU, Array, wrap
+from unwrap_stan.design.groups import Effects
+from unwrap_stan.forward.parameters import Draws, draw_effects, effects_root
+from unwrap_stan.pilot.turns import needed_turns
+from unwrap_stan.results.comparison.psis import log_mean
+
+# An SD that a prior fixes at zero has no inverse.
+_LEAST_SD = 1e-8
+# Wider effects on an angle are nearly uniform, and proposals that wide would overshoot the circle.
+_WIDEST_PROPOSAL = 2.0
+
+
+@dataclass(frozen=True)
+class Population:
+    """`whiten` turns effects into standard normals, and `precision` serves only for proposals.
+
+    Both are by draw. `shifts` are the whole turns, in radians, that the density sums over.
+    """
+
+    angles: int
+    whiten: Array
+    precision: Array
+    shifts: Array
+
+    @classmethod
+    def of(cls, effects: Effects, draws: Draws) -> "Population":
+        name, size = effects.name, len(effects.coding)
+        sd = np.maximum(draws[f"sd_{name}"], _LEAST_SD)
+        roots = effects_root(name, {**draws, f"sd_{name}": sd})
+        whiten = np.linalg.inv(roots).swapaxes(1, 2)
+        is_angle = np.arange(size) < effects.angles
+        narrowed = whiten * np.maximum(is_angle * sd / _WIDEST_PROPOSAL, 1)[:, :, None]
+        turns = np.zeros((1, size), int)
+        if effects.angles:
+            some = slice(None, None, -(-len(sd) // 200))
+            fresh = draw_effects(name, draws, 20, np.random.default_rng(0))[some]
+            fitted = draws[f"r_{name}"][some, :: -(-len(effects.grouping) // 100)]
+            turns = needed_turns(roots[some], np.hstack([fitted, fresh]), effects.angles, turns)
+        return cls(effects.angles, whiten, narrowed @ narrowed.swapaxes(1, 2), TAU * turns)
+
+    def log_density(self, r: Array, part: slice) -> Array:
+        """Of effects shaped draws by any number by terms, less the normal's constant."""
+        images = self._images(r, part)[1]
+        log_scale = np.log(np.diagonal(self.whiten[part], axis1=1, axis2=2)).sum(axis=1)
+        return log_mean(images) + np.log(len(self.shifts)) + log_scale[:, None]
+
+    def likeliest(self, r: Array, part: slice) -> Array:
+        """The effects, moved by the whole turns that make them most probable."""
+        nearest, images = self._images(r, part)
+        return nearest + self.shifts[images.argmax(axis=-1)]
+
+    def _images(self, r: Array, part: slice) -> tuple[Array, Array]:
+        """The effects within half a turn of zero, and the log density after each shift."""
+        nearest = np.concatenate([wrap(r[..., : self.angles]), r[..., self.angles :]], axis=-1)
+        z, shifts = nearest @ self.whiten[part], self.shifts @ self.whiten[part]
+        squares = squared_lengths(z)[:, :, None] + squared_lengths(shifts)[:, None]
+        return nearest, -squares / 2 - z @ shifts.swapaxes(1, 2)
+
+
+def squared_lengths(vectors: Array) -> Array:
+    return np.einsum("...k,...k->...", vectors, vectors)
