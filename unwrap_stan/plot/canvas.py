@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is lost on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 INK, GREY, FAINT = "#222222", "#707070", "#D9D9D9"
-MOST_PANELS = 36
+MOST_PANELS, MOST_LABELS, MOST_LINES = 36, 60, 2000
 
 
 def panels(
@@ -71,9 +71,20 @@ def check_panel_count(count: int, cause: str, remedy: str) -> None:
         )
 
 
+def check_line_count(count: int, remedy: str) -> None:
+    if count > MOST_LINES:
+        raise UnwrapError(
+            f"That is {count:,} estimates, and a figure holds {MOST_LINES:,}. {remedy}"
+        )
+
+
+def has_colours_for(count: int) -> bool:
+    return count <= len(COLOURS)
+
+
 def colours_for(count: int, cause: str) -> Sequence[str]:
     """For series that share a panel, and so must differ in colour."""
-    if count > len(COLOURS):
+    if not has_colours_for(count):
         raise UnwrapError(
             f"{cause} would need {count:,} colours, and only {len(COLOURS)} can be told apart. "
             "Choose some of the values with at=."
@@ -83,7 +94,7 @@ def colours_for(count: int, cause: str) -> Sequence[str]:
 
 def panel_colours(count: int) -> Sequence[str]:
     """A condition keeps its colour from figure to figure, while there are enough to go round."""
-    return COLOURS[:count] if count <= len(COLOURS) else COLOURS[:1] * count
+    return COLOURS[:count] if has_colours_for(count) else COLOURS[:1] * count
 
 
 def plain(text: object) -> str:
@@ -101,6 +112,25 @@ def add_caption(ax: Axes, text: str) -> None:
     ax.set_xlabel(plain(text), fontsize="small", color=INK)
 
 
+def add_notes(figure: Figure, notes: Sequence[str]) -> None:
+    if notes:
+        figure.suptitle(plain("; ".join(notes)), x=0.99, ha="right", fontsize="small", color=GREY)
+
+
+def size_for_lines(labels: Sequence[str], tallest: float = 0) -> tuple[float, float]:
+    """The size of a panel with a named line for each label. Its neighbours may be `tallest`."""
+    height = 1.1 + 0.18 * min(len(labels), MOST_LABELS)
+    return 2.4 + 0.07 * max(map(len, labels)), max(height, tallest)
+
+
+def label_lines(ax: Axes, labels: Sequence[str]) -> None:
+    """Name the lines of a panel, from the top, unless there are too many to read."""
+    shown = labels if len(labels) <= MOST_LABELS else []
+    ax.set_yticks(range(len(shown)), map(plain, shown))
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
 def line_key(**style: Any) -> Artist:
     from matplotlib.lines import Line2D
 
@@ -113,19 +143,16 @@ def patch_key(**style: Any) -> Artist:
     return Patch(linewidth=0, **style)
 
 
-def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
-    """Keys and their labels, under the panels, in as many columns as the width allows."""
-    keys, longest = [key for key, _ in entries], max(len(label) for _, label in entries)
-    legend = figure.legend(
-        keys,
-        ["-"] * len(keys),
-        loc="outside lower center",
-        ncols=max(1, int(figure.get_figwidth() / (0.5 + 0.06 * longest))),
-        frameon=False,
-        fontsize="small",
-        handlelength=1.4,
-        columnspacing=1.4,
-    )
+def add_legend(owner: Figure | Axes, entries: Sequence[tuple[Any, str]]) -> None:
+    """Keys and their labels. A figure's go under its panels, in as many columns as fit."""
+    from matplotlib.figure import Figure
+
+    keys, place = [key for key, _ in entries], {}
+    if isinstance(owner, Figure):
+        width = 0.5 + 0.06 * max(len(label) for _, label in entries)
+        place = {"loc": "outside lower center", "ncols": max(1, int(owner.get_figwidth() / width))}
+    style: dict[str, Any] = {"frameon": False, "fontsize": "small", "handlelength": 1.4, **place}
+    legend = owner.legend(keys, ["-"] * len(keys), **style)
     # Set afterwards, since a legend can skip labels that start with an underscore.
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(plain(label))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,12 +22,13 @@ from unwrap_stan.plot.canvas import (
     add_caption,
     add_legend,
     check_panel_count,
+    has_colours_for,
     line_key,
     panels,
     set_title,
 )
 from unwrap_stan.plot.dial import Dial, draw_interval
-from unwrap_stan.plot.seam import across_the_seam
+from unwrap_stan.plot.seam import across_the_seam, into_window, window
 from unwrap_stan.plot.splits import names_of
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.inference_data import Fit
@@ -94,7 +94,7 @@ def posterior(
     is_polar = [polar and c.measure is Measure.DIRECTION for c in coefficients]
     figure, axes = panels(is_polar, ax=ax, size=(2.7, 2.4 if any(is_polar) else 2))
     for k, (panel, c) in enumerate(zip(axes, coefficients, strict=True)):
-        own, dial = draws[..., k].ravel(), replace(_dial(fitted, c, units), compass=compass)
+        own, dial = draws[..., k].ravel(), Dial.of(fitted, c.measure, units, compass)
         summary = interval(own, c.measure, prob, shown, design)
         if is_polar[k]:
             _draw_round(panel, own, summary, dial, c.name)
@@ -142,7 +142,7 @@ def trace(
     columns = 1 if count == 1 else 2 if count <= 12 else 3
     figure, axes = panels([False] * count, ax=ax, size=(3.7, 1.7), columns=columns)
     for k, (panel, c) in enumerate(zip(axes, coefficients, strict=True)):
-        chains, dial = draws[..., k] / c.size_of_unit(shown), _dial(fitted, c, units)
+        chains, dial = draws[..., k] / c.size_of_unit(shown), Dial.of(fitted, c.measure, units)
         if c.measure.is_circular:
             lines = _trace_angle(panel, draws[..., k], dial)
         else:
@@ -153,7 +153,7 @@ def trace(
         panel.margins(x=0)
         panel.set_ylabel(dial.unit_of(c.measure), fontsize="small")
         panel.set_xlabel("Draw" if k >= count - columns else "", fontsize="small")
-    if ax is None and 1 < len(lines) <= len(COLOURS):
+    if ax is None and len(lines) > 1 and has_colours_for(len(lines)):
         add_legend(figure, [(line_key(color=COLOURS[k]), f"chain {k}") for k in range(len(lines))])
     return figure
 
@@ -177,11 +177,6 @@ def _chosen(fitted: Fitted, names: str | Sequence[str] | None) -> list[Coefficie
     return chosen
 
 
-def _dial(fitted: Fitted, coefficient: Coefficient, units: str | float | None) -> Dial:
-    is_direction = coefficient.measure is Measure.DIRECTION
-    return Dial(fitted.units(units), is_direction and fitted.design.reports_positive)
-
-
 def _density(draws: Array, low: float, high: float, *, wraps: bool = False) -> tuple[Array, Array]:
     """A smoothed histogram with a peak of 1. Reflection at the ends suits bounded values."""
     counts, edges = np.histogram(draws, _POINTS, (low, high))
@@ -191,18 +186,9 @@ def _density(draws: Array, low: float, high: float, *, wraps: bool = False) -> t
     return (edges[:-1] + edges[1:]) / 2, smooth / smooth.max()
 
 
-def _window(radians: Array) -> tuple[float, float]:
-    """The range to show of angles that lie within half a turn of their mean."""
-    low, high = radians.min(), radians.max()
-    margin = 0.05 * (high - low) or 0.01
-    if high - low + 2 * margin < 0.9 * TAU:
-        return low - margin, high + margin
-    return (low + high - TAU) / 2, (low + high + TAU) / 2
-
-
 def _angle_density(radians: Array) -> tuple[Array, Array]:
-    low, high = _window(radians)
-    return _density(radians, low, high, wraps=True)
+    low, high = window(radians)
+    return _density(into_window(radians, low, TAU), low, high, wraps=True)
 
 
 def _draw_round(ax: Any, radians: Array, summary: Interval, dial: Dial, title: str) -> None:
@@ -221,10 +207,8 @@ def _draw_round(ax: Any, radians: Array, summary: Interval, dial: Dial, title: s
 def _draw_angle(ax: Axes, radians: Array, summary: Interval, dial: Dial) -> None:
     angles, density = _angle_density(radians)
     turn, x = dial.units.turn, dial.units.from_radians(angles)
-    low, high = dial.units.from_radians(_window(radians))
-    lower, mean = low + wrap(
-        np.array([summary.lower, summary.mean]) - low, units=turn, positive=True
-    )
+    low, high = dial.units.from_radians(window(radians))
+    lower, mean = into_window(np.array([summary.lower, summary.mean]), low, turn)
     ends = np.array([[lower, lower + (summary.upper - summary.lower) % turn]])
     _draw_density(ax, x, density, across_the_seam(np.zeros(2), ends, low, turn)[1][0], mean)
     dial.label_axis(ax.xaxis, low, high)
@@ -251,7 +235,7 @@ def _draw_density(ax: Axes, x: Array, density: Array, ends: Array, mean: float) 
 
 def _trace_angle(ax: Axes, chains: Array, dial: Dial) -> list[Any]:
     turn = dial.units.turn
-    low, high = dial.units.from_radians(_window(chains))
+    low, high = dial.units.from_radians(window(chains))
     # Only a chain that goes round the circle can leave by one edge and return by the other.
     paths = np.unwrap(chains) if np.isclose(high - low, turn) else chains
     lines = []

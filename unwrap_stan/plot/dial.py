@@ -14,6 +14,7 @@ import numpy as np
 from unwrap_stan.circular import TAU, Array, arc_length, wrap
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.plot.canvas import FAINT, GREY, INK, round_numbers, set_title
+from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.spec.units import Units
 
 if TYPE_CHECKING:
@@ -33,6 +34,18 @@ class Dial:
     units: Units
     positive: bool
     compass: bool | None = None
+
+    @classmethod
+    def of(
+        cls,
+        fitted: Fitted,
+        measure: Measure,
+        units: str | float | None,
+        compass: bool | None = None,
+    ) -> Dial:
+        """A direction takes the response's range, and a turn is signed."""
+        positive = measure is Measure.DIRECTION and fitted.design.reports_positive
+        return cls(fitted.units(units), positive, compass)
 
     @property
     def start(self) -> float:
@@ -90,8 +103,9 @@ class Dial:
             )
             ticks = ticks[np.diff(ticks, prepend=-np.inf) > 0.9 * np.diff(ticks).max(initial=0)]
         labels = [self._tick(x) for x in ticks]
-        if (low, high) == (self.start, self.start + turn) and np.isclose(ticks[-1], high):
-            labels[0], labels[-1] = self._spell(low), self._spell(high)
+        is_whole_range = np.allclose([self._in_range(low), high - low], [self.start, turn])
+        if is_whole_range and np.allclose(ticks[[0, -1]], [low, high]):
+            labels[0], labels[-1] = self._spell(self.start), self._spell(self.start + turn)
         axis.set_ticks(ticks, labels)
 
     def _face_ticks(self) -> tuple[Array, Array]:
@@ -157,7 +171,7 @@ def draw_rings(ax: PolarAxes, radii: Array, labels: list[str], angle: float) -> 
     for radius, label in zip(radii, labels, strict=True):
         draw_arc(ax, 0, TAU, radius, color=FAINT, linewidth=0.6, zorder=0.5, gid="ring")
         backing = {"facecolor": "white", "linewidth": 0, "pad": 0.6, "alpha": 0.6}
-        place = {"ha": "center", "va": "center", "zorder": 1.5}
+        place: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 1.5}
         ax.text(angle, radius, label, fontsize="x-small", color=GREY, bbox=backing, **place)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import sum_by
+from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.table import read_table
 from unwrap_stan.errors import UnwrapError
@@ -110,7 +111,7 @@ def headings(
             raise UnwrapError("A fit carries its own counts, so leave counts= out.")
         fitted = read_fit(data)
         sample = Sample.fitted(fitted.design, by)
-        dial = Dial(fitted.units(units), fitted.design.reports_positive, compass)
+        dial = Dial.of(fitted, Measure.DIRECTION, units, compass)
     else:
         sample, dial = _plain_sample(data, by, counts, units, compass)
     count = len(sample.split)
@@ -154,8 +155,10 @@ def _plain_sample(
     )
     frame = pd.DataFrame({name: pd.Series(column).array for name, column in columns.items()})
     rows = read_table(spec, frame).rows
-    name = getattr(by, "name", None)
-    split = split_rows(rows.filter(["by"]).rename(columns={"by": "" if name is None else name}))
+    title = getattr(by, "name", None)
+    split = split_rows(
+        rows.filter(["by"]).rename(columns={"by": "" if title is None else str(title)})
+    )
     radians = spec.units.to_radians(rows["angles"])
     tally = np.ones(len(rows), dtype=int) if counts is None else rows["counts"].to_numpy()
     return Sample(radians, tally, split), Dial(spec.units, bool((radians >= 0).all()), compass)

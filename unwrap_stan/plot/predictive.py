@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unwrap_stan.circular import Array, check_probability
+from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.plot.canvas import (
     COLOURS,
@@ -16,11 +17,12 @@ from unwrap_stan.plot.canvas import (
     add_panel,
     check_choice,
     columns_for,
+    label_lines,
     line_key,
     new_figure,
     panels,
     patch_key,
-    plain,
+    size_for_lines,
 )
 from unwrap_stan.plot.dial import Dial
 from unwrap_stan.plot.observed import Sample
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
 
 _LENGTHS = {"resultant": "Resultant length", "doubled": "Resultant length of doubled angles"}
 _KINDS = ("all", "rose", *_LENGTHS)
-_SIMULATED = {"color": COLOURS[0], "alpha": 0.35}
+_SIMULATED: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.35}
 
 
 def check(
@@ -101,7 +103,7 @@ def check(
     else:
         fitted = read_modelled(fit, "plot.check, for other groups than the fitted ones,")
     sample = Sample.fitted(fitted.design, by)
-    dial = Dial(fitted.units(units), fitted.design.reports_positive, compass)
+    dial = Dial.of(fitted, Measure.DIRECTION, units, compass)
     sectors, titles = sample.sectors(), sample.split.titles
     observed = Statistics.of(sample, sectors)
     simulated = simulated_statistics(fitted, sample, sectors, groups, seed)
@@ -111,7 +113,7 @@ def check(
         return np.quantile(copies, [(1 - prob) / 2, 0.5, (1 + prob) / 2], 0, method="weibull")
 
     lengths = [name for name in _LENGTHS if kind in ("all", name)]
-    figure, roses, strips = _lay_out(kind, len(titles), ax)
+    figure, roses, strips = _lay_out(kind, titles, ax)
     shares = band(simulated.shares)
     largest = max(shares.max(), observed.shares.max())
     for k, rose in enumerate(roses):
@@ -120,7 +122,7 @@ def check(
     for strip, name in zip(strips, lengths, strict=True):
         _draw_lengths(strip, getattr(observed, name), band(getattr(simulated, name)))
         strip.set_xlabel(_LENGTHS[name], fontsize="small")
-        strip.set_yticks(range(len(titles)), [plain(t) * (strip is strips[0]) for t in titles])
+        label_lines(strip, [title * (strip is strips[0]) for title in titles])
     if ax is None:
         entries = [
             (line_key(color=INK, marker="o", markersize=4, linewidth=1), "observed"),
@@ -130,20 +132,21 @@ def check(
     return figure
 
 
-def _lay_out(kind: str, count: int, ax: Axes | None) -> tuple[Figure, list[Any], list[Any]]:
+def _lay_out(kind: str, titles: list[str], ax: Axes | None) -> tuple[Figure, list[Any], list[Any]]:
     """The figure, its polar panels, and its straight ones, which have a line per condition."""
-    height = 0.9 + 0.24 * count
+    count, (width, height) = len(titles), size_for_lines(titles)
     if kind == "rose":
         return *panels([True] * count, ax=ax, size=(2.9, 3)), []
     if kind in _LENGTHS:
-        figure, strips = panels([False], ax=ax, size=(4, height + 0.3))
+        figure, strips = panels([False], ax=ax, size=(width + 1, height + 0.3))
         return figure, [], strips
     if ax is not None:
         raise UnwrapError('ax= holds one panel. Choose which with kind=, as in kind="resultant".')
     columns = columns_for(count)
     rows = -(-count // columns)
-    figure = new_figure(2.9 * max(columns, 2), 2.8 * rows + height)
-    above, below = figure.subfigures(2, height_ratios=[2.8 * rows, height - 0.2])
+    figure = new_figure(max(2.9 * columns, width + 3), 2.8 * rows + height)
+    halves = figure.add_gridspec(2, height_ratios=[2.8 * rows, height - 0.3])
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     grid, pair = above.add_gridspec(rows, columns), below.add_gridspec(1, 2)
     roses = [add_panel(above, grid[k], True) for k in range(count)]
     return figure, roses, [add_panel(below, place, False) for place in pair]
@@ -163,6 +166,4 @@ def _draw_lengths(ax: Axes, observed: Array, band: Array) -> None:
     ax.hlines(line, lower, upper, linewidth=8, gid="simulated", **_SIMULATED)
     ax.plot(middle, line, "|", color=COLOURS[0], markersize=8)
     ax.plot(observed, line, "o", color=INK, markersize=4, gid="observed")
-    ax.set_ylim(len(line) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", nbins=5)

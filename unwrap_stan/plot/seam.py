@@ -2,7 +2,22 @@
 
 import numpy as np
 
-from unwrap_stan.circular import Array
+from unwrap_stan.circular import TAU, Array, near_mean, wrap
+
+
+def window(radians: Array) -> tuple[float, float]:
+    """The range of an axis that holds these angles. It is a whole turn if they spread widely."""
+    around = near_mean(radians.ravel())
+    low, high = around.min(), around.max()
+    margin = 0.05 * (high - low) or 0.01
+    if high - low + 2 * margin < 0.9 * TAU:
+        return low - margin, high + margin
+    start = np.round((low + high - TAU) / np.pi) * np.pi / 2
+    return start, start + TAU
+
+
+def into_window(angles: Array, start: float, turn: float) -> Array:
+    return start + wrap(angles - start, units=turn, positive=True)
 
 
 def across_the_seam(x: Array, curves: Array, start: float, turn: float) -> tuple[Array, Array]:

@@ -114,5 +114,5 @@ def draw_scale(ax: PolarAxes, sectors: Sectors, shares: Array, largest: float) -
 
 def draw_rose(ax: PolarAxes, sectors: Sectors, shares: Array, largest: float, colour: str) -> None:
     draw_scale(ax, sectors, shares, largest)
-    style = {"color": colour, "alpha": 0.6, "edgecolor": "white", "linewidth": 0.5}
-    ax.bar(sectors.centres, rose_radii(shares, largest), sectors.width, **style)
+    radii = rose_radii(shares, largest)
+    ax.bar(sectors.centres, radii, sectors.width, color=colour, alpha=0.6, ec="white", lw=0.5)

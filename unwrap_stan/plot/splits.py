@@ -12,6 +12,7 @@ from unwrap_stan.design.columns import is_categorical, label_of
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, suggestion
 from unwrap_stan.plot.canvas import check_panel_count
+from unwrap_stan.results.questions.grid import labels_of
 
 _MOST_VALUES = 12
 
@@ -34,8 +35,19 @@ def names_of(argument: str, names: str | Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys(map(str, listed)))
 
 
-def title_of(condition: pd.Series | dict) -> str:
-    return ", ".join(f"{name} = " * (name != "") + text_of(x) for name, x in condition.items())
+def titles_of(conditions: pd.DataFrame) -> list[str]:
+    prefixes = [f"{name} = " * (name != "") for name in conditions]
+    return [
+        ", ".join(prefix + text_of(x) for prefix, x in zip(prefixes, row, strict=True))
+        for row in conditions.to_numpy(object)
+    ]
+
+
+def places_in(conditions: pd.DataFrame, rows: pd.DataFrame) -> Array:
+    """Each row's position among the conditions, or -1."""
+    if conditions.columns.empty:
+        return np.zeros(len(rows), dtype=int)
+    return labels_of(conditions).get_indexer(labels_of(rows[conditions.columns]))
 
 
 def text_of(value: object) -> str:
@@ -69,7 +81,7 @@ def split_rows(rows: pd.DataFrame, labels: Collection[str] = ()) -> Split:
     }
     cells = find_cells(pd.DataFrame(columns, rows.index), list(columns))
     check_panel_count(len(cells), f"by={list(columns)}", "Split by fewer or coarser columns.")
-    return Split(cells.of_row, [title_of(row) for _, row in cells.rows.astype(object).iterrows()])
+    return Split(cells.of_row, titles_of(cells.rows))
 
 
 def _is_continuous(column: pd.Series) -> bool:

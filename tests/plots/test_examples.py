@@ -1,0 +1,54 @@
+"""The examples, run as scripts, in this process so that imports are paid for once."""
+
+import runpy
+import sys
+import warnings
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from studies import real_table
+
+import unwrap_stan as us
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    """Runs an example in an empty folder, checks that it drew the figure, and gives its fit."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments, figure):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        fit = runpy.run_path(str(EXAMPLES / name), run_name="__main__")["fit"]
+        assert plt.imread(figure).std() > 0.05
+        return fit
+
+    return run
+
+
+def test_the_quick_start_finds_the_turn_that_it_simulated(run, capsys):
+    turn = us.summary(run("quickstart.py", figure="quickstart.png")).loc["b_mu[cue]"]
+    assert turn.lower < 70 < turn.upper < turn.lower + 40
+    printed = capsys.readouterr().out
+    assert "b_mu[cue]" in printed
+    assert "p_positive" in printed
+
+
+def test_the_light_brings_the_beetles_into_agreement(run):
+    real_table("beetles.txt").to_csv("beetles.txt", sep="\t", index=False)
+    with pytest.warns(us.UnwrapWarning, match="4 "):
+        fit = run("beetles.py", "beetles.txt", "mine.png", figure="mine.png")
+    mean = us.conditions(fit, "light").set_index(["quantity", "light"])["mean"]
+    assert 0.3 < mean["resultant_between", "off"] < 0.45
+    assert 0.8 < mean["resultant_between", "on"] < 0.95
+
+
+def test_the_approach_turns_the_zebra_by_about_130_degrees(run):
+    real_table("zebra.csv").to_csv("zebra.csv", index=False)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit = run("zebra.py", "zebra.csv", figure="zebra.png")
+    assert any("correlat" in str(warning.message) for warning in caught)
+    turn = us.contrast(fit, "cue", units="degrees").set_index("quantity").loc["direction", "mean"]
+    assert turn == pytest.approx(130, abs=10)

@@ -1,0 +1,160 @@
+"""The quantities of `conditions`, as intervals to draw: on lines, or on rings round a circle."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import TAU, Array, arc_length, check_probability, variance
+from unwrap_stan.design.coefficients import Measure
+from unwrap_stan.forward.population import folds_of
+from unwrap_stan.plot.canvas import check_choice, label_lines
+from unwrap_stan.plot.dial import Dial, draw_arc
+from unwrap_stan.plot.seam import across_the_seam, into_window, window
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.intervals import interval
+from unwrap_stan.results.prediction import count_samples
+from unwrap_stan.results.questions.quantities import Quantity, quantities
+from unwrap_stan.results.questions.setting import Setting
+from unwrap_stan.spec.units import Units
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.projections.polar import PolarAxes
+
+_TITLES = {
+    "direction": "Direction",
+    "resultant_within": "Consistency within (R)",
+    "resultant_between": "Agreement between (R)",
+    "resultant_pooled": "Pooled resultant length",
+    "circular_sd": "Circular SD",
+}
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One quantity by condition, with angles in radians. An arc's `upper` is above its `lower`."""
+
+    name: str
+    measure: Measure
+    mean: Array
+    lower: Array
+    upper: Array
+    undetermined: Array
+
+    def take(self, index: Array | int) -> Estimates:
+        parts = (self.mean, self.lower, self.upper, self.undetermined)
+        return Estimates(self.name, self.measure, *(part[index] for part in parts))
+
+    def title(self, dial: Dial) -> str:
+        unit = dial.unit_of(self.measure)
+        return _TITLES.get(self.name, self.name) + f" ({unit})" * bool(unit)
+
+    def in_units(self, dial: Dial) -> Array:
+        """The means, the lower ends and the upper ends."""
+        scale = 1 if self.measure is Measure.PLAIN else dial.units.radians
+        return np.array([self.mean, self.lower, self.upper]) / scale
+
+    @property
+    def extent(self) -> Array:
+        """Values all along the intervals."""
+        return np.append(np.linspace(self.lower, self.upper, 33), self.mean)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Every quantity under each line of the `grid`, as `conditions` works them out."""
+
+    fitted: Fitted
+    grid: pd.DataFrame
+    parts: list[Mapping[str, Quantity]]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, fitted: Fitted, grid: pd.DataFrame, groups: str) -> Answers:
+        setting, count = Setting(fitted.design, grid, groups), count_samples(fitted)
+        lines = np.arange(len(grid))
+        parts: list[Mapping[str, Quantity]] = [
+            quantities(setting, setting.averages(lines[part], fitted.draws, count))
+            for part in setting.parts(len(grid), count)
+        ]
+        return cls(fitted, grid, parts, setting.notes)
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        return {name: quantity.measure for name, quantity in self.parts[0].items()}
+
+    def estimates(self, name: str, prob: float) -> Estimates:
+        check_probability(prob)
+        check_choice("quantities", name, list(self.measures))
+        measure, radians = self.measures[name], Units(TAU)
+        found = pd.DataFrame(
+            interval(draws, measure, prob, radians, self.fitted.design)
+            for part in self.parts
+            for draws in part[name].draws.T
+        )
+        mean, lower, upper = found[["mean", "lower", "upper"]].to_numpy().T
+        if measure.is_circular:
+            period = TAU / folds_of(self.fitted.design)
+            length = arc_length(lower, upper, units=period)
+            lower = lower + period * np.round((mean - lower - length / 2) / period)
+            upper = lower + length
+        return Estimates(name, measure, mean, lower, upper, found["undetermined"].to_numpy())
+
+
+def draw_on_rings(ax: PolarAxes, found: Estimates, rings: Array, colours: Sequence[str]) -> None:
+    """`rings` run from 0 at the innermost to 1 at the outermost."""
+    radii = 0.35 + 0.53 * rings
+    for lower, upper, radius, colour in zip(found.lower, found.upper, radii, colours, strict=True):
+        draw_arc(ax, lower, upper - lower, radius, color=colour, **_stroke(len(rings)))
+    _draw_means(ax, found.mean, radii, found.undetermined, colours)
+
+
+def draw_on_lines(
+    ax: Axes, found: Estimates, labels: Sequence[str], colours: Sequence[str], dial: Dial
+) -> None:
+    """A line for each condition, from the top. `fit_axis` comes first."""
+    mean, *ends = found.in_units(dial)
+    start = ax.get_xlim()[0]
+    for line, (x, colour) in enumerate(zip(np.transpose(ends), colours, strict=True)):
+        y = np.full(2, line)
+        if found.measure.is_circular:
+            y, [x] = across_the_seam(y, x[None], start, dial.units.turn)
+        ax.plot(x, y, color=colour, **_stroke(len(labels)))
+    if found.measure.is_circular:
+        mean = into_window(mean, start, dial.units.turn)
+    _draw_means(ax, mean, np.arange(len(labels)), found.undetermined, colours)
+    label_lines(ax, labels)
+
+
+def fit_axis(ax: Axes, which: str, found: Estimates, dial: Dial, also: Array | None = None) -> None:
+    """Set and name the "x" or "y" axis for a quantity, with room for `also` some other values."""
+    values = found.extent if also is None else np.append(found.extent, also)
+    if found.measure.is_circular:
+        low, high = dial.units.from_radians(window(values))
+        # Angles that go all round have no better place for the seam than the usual one.
+        if variance(values) > 0.75 and np.isclose(high - low, dial.units.turn):
+            low, high = dial.start, dial.start + dial.units.turn
+        dial.label_axis(getattr(ax, f"{which}axis"), low, high)
+    elif found.name.startswith("resultant"):
+        low, high = 0, 1.02
+    else:
+        values = dial.units.from_radians(values) if found.measure is Measure.ANGULAR else values
+        low, high = min(0, 1.05 * values.min()), 1.05 * values.max() or 1
+    ax.set(**{f"{which}lim": (low, high)})
+    getattr(ax, f"set_{which}label")(found.title(dial), fontsize="small")
+
+
+def _stroke(count: int) -> dict[str, Any]:
+    """Intervals are thinner where there are many."""
+    return {"linewidth": np.clip(20 / count, 0.6, 2), "solid_capstyle": "butt", "gid": "interval"}
+
+
+def _draw_means(ax: Any, x: Array, y: Array, undetermined: Array, colours: Sequence[str]) -> None:
+    faces = np.where(undetermined, "white", colours)
+    size = 6 + 10 * _stroke(len(x))["linewidth"]
+    ax.scatter(x, y, size, faces, edgecolors=colours, linewidths=0.8, zorder=3, gid="mean")
