@@ -236,4 +236,9 @@ def _mean_vector(
     shares = None if weights is None else np.asarray(weights, dtype=float)
     if shares is not None and ((shares < 0).any() or not shares.any()):
         raise UnwrapError("Weights cannot be negative, or all zero.")
-    return np.average(np.exp(1j * radians), axis=axis, weights=shares)
+    if not (radians.size if axis is None else radians.shape[axis]):
+        raise UnwrapError("An average needs at least one angle.")
+    try:
+        return np.average(np.exp(1j * radians), axis=axis, weights=shares)
+    except (TypeError, ValueError) as error:
+        raise UnwrapError(f"Give the weights as one for each angle. {error}") from error

@@ -49,7 +49,26 @@ def as_response(spec: Spec, column: pd.Series) -> pd.Series:
             f"radians would, but is read as {spec.units.name}. If it is in radians, give "
             'units="radians".'
         )
+    if spec.units.name == "hours" and pd.api.types.is_numeric_dtype(column):
+        _question_hours(angles)
     return angles
+
+
+def _question_hours(hours: pd.Series) -> None:
+    distinct = pd.Series(hours.unique())
+    if len(distinct) > 10 and distinct.between(0, 1).all():
+        warn(
+            f'Column "{hours.name}" lies between 0 and 1, as a spreadsheet\'s fractions of a day '
+            "would, but is read as hours. If it holds such fractions, multiply it by 24."
+        )
+    hundredths = (distinct % 1 * 100).round(6)
+    could_be_minutes = (hundredths % 1 == 0).all() and hundredths.between(0, 59).all()
+    # Decimal hours would all stay under .60 by a chance of 0.6 for each value.
+    if could_be_minutes and (hundredths % 25 > 0).sum() > 12 and (distinct // 1).nunique() > 2:
+        warn(
+            f'Column "{hours.name}" has no decimals above .59, as if 17.30 meant half past five, '
+            'but is read as decimal hours. If they are minutes, write them as "17:30".'
+        )
 
 
 def _look_like_radians(angles: pd.Series) -> bool:

@@ -14,6 +14,10 @@ def check_columns(coding: Coding, X: Array, place: Place) -> None:
     """Refuse the first column that is empty, constant or a combination of earlier ones."""
     if not len(coding):
         return
+    sizes = np.abs(X).max(axis=0)
+    # Priors and the pilot square these.
+    for k in np.flatnonzero((sizes > 1e100) | ((sizes > 0) & (sizes < 1e-100))):
+        raise place.error(f"{coding.labels[k]} has values of size {sizes[k]:.0e}. Rescale it.")
     unit = X / np.maximum(np.linalg.norm(X, axis=0), 1e-300)
     triangle = np.asarray(np.linalg.qr(unit, mode="r"))
     fresh = np.zeros(len(coding))

@@ -6,46 +6,46 @@ two ways is an error that names the column, the rows and the fix.
 
 import datetime
 import re
-import unicodedata
-from collections.abc import Callable
-from numbers import Real
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from unwrap_stan.design.values import (
+    DECIMAL_COMMA,
+    folded,
+    hours_of,
+    is_number,
+    label_of,
+    number_of,
+    tidy,
+)
 from unwrap_stan.errors import DataError, listing
 from unwrap_stan.spec.expressions import Use
 
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
-_WORDS_FOR_MISSING = frozenset({"-", "--", "?", ".", "n/a", "n.a.", "#n/a", "nan", "<na>"})
+_IN_THOUSANDS = re.compile(r"[+-]?\d{1,3}([ ,.']\d{3})+([.,]\d+)?")
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\d.,]+)")
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([ T].*)?")
+_WORDS_FOR_MISSING = frozenset(
+    ["-", "--", "?", ".", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "#value!", "#div/0!"]
+)
+_MOST_LEVELS_WITH_A_UNIT = 10
 
-
-def tidy(text: object) -> str:
-    """Text without the differences that nobody can see."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).replace("\ufeff", "").split())
-
-
-def label_of(value: object) -> str:
-    """A level's label, the same for 5, 5.0 and "5"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return tidy(value)
+# Each code for missing, and how many times the range of the other values it must lie beyond them.
+_CODES = {99: 5, -99: 1} | {sign * code: 1 for code in (999, 9999, 99999) for sign in (1, -1)}
 
 
 def is_categorical(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def is_number(value: object) -> bool:
-    """Whether it is a number, or text that spells one."""
-    return not np.isnan(_number(value))
-
-
 def without_blanks(column: pd.Series) -> pd.Series:
     """The column with blank text as missing."""
+    if pd.api.types.is_float_dtype(column):
+        # Arrow and nullable floats can hold a NaN that they do not count as missing.
+        return column.astype(float)
     if pd.api.types.is_numeric_dtype(column):
         return column
     try:
@@ -72,22 +72,30 @@ def clean(column: pd.Series, use: Use) -> pd.Series:
     if pd.api.types.is_bool_dtype(column):
         return column.astype(bool)
     if pd.api.types.is_integer_dtype(column):
-        return column.astype(np.int64)
-    if use is Use.NUMBERS or pd.api.types.is_numeric_dtype(column):
-        return as_numbers(column)
+        if column.max() <= np.iinfo(np.int64).max:
+            return column.astype(np.int64)
+        return as_categories(column) if use is Use.LABELS else as_numbers(column)
+    is_decimal = pd.api.types.infer_dtype(column) == "decimal"
+    if use is Use.NUMBERS or is_decimal or pd.api.types.is_numeric_dtype(column):
+        numbers = as_numbers(column)
+        if use is Use.LABELS:
+            _refuse_rounded_ids(numbers)
+        return numbers
     if use is Use.EITHER:
         _refuse_numbers_as_text(column)
-    _refuse_mistyped_levels(column)
-    return as_categories(column)
+    labels = as_categories(column)
+    _refuse_mistyped_levels(labels)
+    return labels
 
 
 def as_categories(column: pd.Series) -> pd.Series:
-    """Text labels: in a categorical column's own order, and otherwise sorted."""
-    codes, values = pd.factorize(column, sort=column.dtype != object)
+    """Text labels: in a categorical column's own order, and otherwise sorted, numbers by size."""
+    has_order = is_categorical(column) or pd.api.types.is_numeric_dtype(column)
+    codes, values = pd.factorize(column, sort=has_order)
     labels = [label_of(value) for value in values]
-    levels = list(dict.fromkeys(labels))
-    if column.dtype == object:
-        levels.sort()
+    levels = list(dict.fromkeys(labels)) if has_order else sorted(set(labels))
+    if not has_order and all(map(is_number, levels)):
+        levels.sort(key=number_of)
     recoded = pd.Index(levels, dtype=object).get_indexer(labels)[codes]
     return pd.Series(pd.Categorical.from_codes(recoded, levels), column.index, name=column.name)
 
@@ -99,16 +107,13 @@ def as_numbers(column: pd.Series, *, clock_times: bool = False) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.astype(float)
     else:
-        codes, values = pd.factorize(column.astype(object))
-        _refuse_ambiguous_commas(column, [tidy(value) for value in values])
-        read = [_hours(value) if clock_times else np.nan for value in values]
-        read = [
-            _number(v) if np.isnan(hours) else hours for v, hours in zip(values, read, strict=True)
-        ]
-        numbers = pd.Series(np.array(read)[codes], column.index, name=column.name)
+        _refuse_ambiguous_commas(column)
+        numbers = _each(column, number_of)
+        if clock_times:
+            numbers = _with_clock_times(column, numbers)
     unread = ~np.isfinite(numbers.to_numpy())
     if unread.any():
-        is_time = not np.isnan(_hours(column[unread].iloc[0]))
+        is_time = not np.isnan(hours_of(column[unread].iloc[0]))
         raise DataError(
             f'Column "{column.name}" must hold finite numbers, but has {found(column, unread)}. '
             + (
@@ -128,30 +133,56 @@ def found(column: pd.Series, where: Any) -> str:
     return f"{listing(chosen.drop_duplicates().tolist(), 5)} in {rows} {listing(chosen.index, 5)}"
 
 
-def _number(value: object) -> float:
-    if isinstance(value, Real):
-        return float(value)
-    text = tidy(value).replace("\N{MINUS SIGN}", "-")
-    if _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    try:
-        return np.nan if "_" in text else float(text)
-    except ValueError:
-        return np.nan
+def refuse_codes(column: pd.Series, fitted: Iterable[float] = ()) -> None:
+    """Refuse a value such as 999 that lies far from all the others, and was not in the fit."""
+    known = np.unique(np.asarray(fitted, dtype=float))
+    values = np.union1d(column.to_numpy(dtype=float), known)
+    is_code = np.isin(values, list(_CODES)) & ~np.isin(values, known)
+    others = values[~is_code]
+    for code in values[is_code]:
+        if len(others) > 1 and np.abs(others - code).min() > _CODES[code] * np.ptp(others):
+            raise DataError(
+                f'Column "{column.name}" has {found(column, column == code)}, far from its other '
+                f"values ({others[0]:g} to {others[-1]:g}). If that is a code for missing, set "
+                "it to NaN. If it is real, give the column in another unit."
+            )
 
 
-def _hours(value: object) -> float:
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds() / 3600
-    if isinstance(value, datetime.time | datetime.datetime):
-        return value.hour + value.minute / 60 + (value.second + value.microsecond / 1e6) / 3600
-    if clock := _CLOCK.fullmatch(tidy(value)):
-        return int(clock[1]) + int(clock[2]) / 60 + float(clock[3] or 0) / 3600
-    return np.nan
+def refuse_respelt_levels(labels: pd.Series, fitted: pd.Series) -> None:
+    """A new table's "On" is neither the fitted "on" nor safely some other level."""
+    spellings = {folded(level): level for level in fitted.cat.categories}
+    for label in labels.cat.categories.difference(fitted.cat.categories):
+        if folded(label) in spellings:
+            raise DataError(
+                f'Column "{labels.name}" of the new table has {found(labels, labels == label)}, '
+                f'but the fitted level is spelt "{spellings[folded(label)]}". Spell it that way.'
+            )
 
 
-def _refuse_ambiguous_commas(column: pd.Series, texts: list[str]) -> None:
-    commas = [text for text in texts if _DECIMAL_COMMA.fullmatch(text)]
+def _each(column: pd.Series, read: Callable[[object], float]) -> pd.Series:
+    codes, values = pd.factorize(column.astype(object))
+    numbers = np.array([read(value) for value in values], dtype=float)
+    return pd.Series(numbers[codes], column.index, name=column.name)
+
+
+def _with_clock_times(column: pd.Series, numbers: pd.Series) -> pd.Series:
+    hours = _each(column, hours_of)
+    if hours.notna().any() and (numbers % 1 > 0).any():
+        raise DataError(
+            f'Column "{column.name}" holds clock times, but also {found(column, numbers % 1 > 0)}, '
+            'whose decimals could be minutes. Write every time as "17:30".'
+        )
+    if isinstance(column.iloc[0], datetime.datetime) and (hours == 0).all():
+        raise DataError(
+            f'Column "{column.name}" holds dates with no time of day. For a time of year, give '
+            "the day of the year, with units=365.25."
+        )
+    return hours.where(hours.notna(), numbers.to_numpy())
+
+
+def _refuse_ambiguous_commas(column: pd.Series) -> None:
+    texts = [tidy(value) for value in column.unique()]
+    commas = [text for text in texts if DECIMAL_COMMA.fullmatch(text)]
     thousands = [text for text in commas if _THOUSANDS_COMMA.fullmatch(text)]
     has_points = any("." in text for text in texts)
     if (thousands and thousands == commas) or (commas and has_points):
@@ -162,47 +193,64 @@ def _refuse_ambiguous_commas(column: pd.Series, texts: list[str]) -> None:
         )
 
 
+def _refuse_rounded_ids(numbers: pd.Series) -> None:
+    if (is_rounded := numbers.abs() >= 2**53).any():
+        raise DataError(
+            f'Column "{numbers.name}" has {found(numbers, is_rounded)}: ids so long that floats '
+            "round them, and may have merged some. Read the column again as text, with dtype=str."
+        )
+
+
 def _refuse_numbers_as_text(column: pd.Series) -> None:
     name = column.name
     counts = column.value_counts()
+    values = counts.index.tolist()
     as_levels = f"If they are categories, write C({name}) in the formula."
-    if all(
-        not np.isnan(_hours(value)) or isinstance(value, datetime.date) for value in counts.index
-    ):
+    if all(map(_is_date_or_time, values)):
         raise DataError(
             f'Column "{name}" holds dates or times. Convert them to numbers, such as days since '
             f"a start. {as_levels}"
         )
-    words = [value for value in counts.index if not is_number(value)]
-    if words and counts.loc[words].sum() < len(column) / 2:
+    is_word = np.array([not (is_number(v) or _IN_THOUSANDS.fullmatch(tidy(v))) for v in values])
+    if is_word.any() and min(is_word.mean(), counts[is_word].sum() / len(column)) < 0.5:
+        words = column.isin(counts.index[is_word])
         raise DataError(
-            f'Column "{name}" holds numbers, but also {found(column, column.isin(words))}. '
+            f'Column "{name}" holds numbers, but also {found(column, words)}. '
             f"Correct these values or set them to NaN, and use pandas.to_numeric. {as_levels}"
         )
-    if not words and {label_of(value) for value in counts.index} != {"0", "1"}:
+    is_amounts = not is_word.any() and {label_of(value) for value in values} != {"0", "1"}
+    has_units = len(values) > _MOST_LEVELS_WITH_A_UNIT and all(
+        _WITH_UNIT.fullmatch(tidy(value)) for value in values
+    )
+    if is_amounts or has_units:
         raise DataError(
-            f'Column "{name}" holds numbers stored as text, such as {listing(counts.index[:3])}. '
-            f'If they are amounts, use pandas.to_numeric, or read the file with decimal=",". '
-            f"{as_levels}"
+            f'Column "{name}" holds numbers stored as text, such as {listing(values[:3])}. '
+            "If they are amounts, remove any unit and use pandas.to_numeric, or read the file "
+            f"with decimal= or thousands=. {as_levels}"
         )
 
 
-def _refuse_mistyped_levels(column: pd.Series) -> None:
-    spellings: dict[str, set[str]] = {}
-    for label in map(label_of, column.unique()):
-        spellings.setdefault(label.casefold(), set()).add(label)
+def _is_date_or_time(value: object) -> bool:
+    is_date = isinstance(value, datetime.date) or _DATE.fullmatch(tidy(value))
+    return bool(is_date) or not np.isnan(hours_of(value))
+
+
+def _refuse_mistyped_levels(labels: pd.Series) -> None:
+    spellings: dict[str, list[str]] = {}
+    for label in labels.cat.categories:
+        spellings.setdefault(folded(label), []).append(label)
     confirm = 'If they are meant, make the column categorical with .astype("category").'
-    for folded, labels in spellings.items():
-        if len(labels) > 1:
-            rarest = column.map(label_of).value_counts().loc[sorted(labels)].idxmin()
+    for plain, levels in spellings.items():
+        if len(levels) > 1:
+            rarest = labels.value_counts().loc[levels].idxmin()
             raise DataError(
-                f'Column "{column.name}" has the levels {listing(sorted(labels))}, which differ '
-                f"only in case: {found(column, column.map(label_of) == rarest)}. "
+                f'Column "{labels.name}" has the levels {listing(levels)}, which differ only in '
+                f"case, spaces or zeros: {found(labels, labels == rarest)}. "
                 f"Give them one spelling. {confirm}"
             )
         # Beside "+", a "-" is a treatment.
-        if folded in _WORDS_FOR_MISSING and "+" not in spellings:
+        if plain in _WORDS_FOR_MISSING and not (plain in ("-", "--") and "+" in spellings):
             raise DataError(
-                f'Column "{column.name}" has {found(column, column.map(label_of).isin(labels))}, '
-                f"which may mean missing. Set such values to NaN to drop their rows. {confirm}"
+                f'Column "{labels.name}" has {found(labels, labels.isin(levels))}, which may '
+                f"mean missing. Set such values to NaN to drop their rows. {confirm}"
             )

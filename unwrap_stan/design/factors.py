@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.columns import as_categories, found, is_categorical, label_of
+from unwrap_stan.design.columns import as_categories, found, is_categorical
+from unwrap_stan.design.values import label_of
 from unwrap_stan.errors import DataError, listing, suggestion
 from unwrap_stan.spec.expressions import Expression
 from unwrap_stan.spec.functions import Categories
 
-MOST_EXPANDED_ROWS = 50_000_000
+MOST_EXPANDED_ROWS = 5_000_000
 MOST_LEVELS_OF_ONE_ROW = 20
 
 
@@ -68,8 +69,6 @@ def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> F
         used = list(dict.fromkeys(name for name, _ in expression.uses))
         _evaluate(expression, rows[used].iloc[repeats], state)
     value = _evaluate(expression, rows, state)
-    if expression.function == "offset" and isinstance(value, Categories | dict):
-        raise expression.place.error("An offset is one number for each row.")
     if isinstance(value, Categories):
         levels = _levels(expression, value, rows)
         if len(levels) == counts.sum() > MOST_LEVELS_OF_ONE_ROW:
@@ -92,7 +91,11 @@ def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> F
 def _check_compared_labels(expression: Expression, rows: pd.DataFrame) -> None:
     """A misspelt level would match no row, and so quietly join the other side."""
     for name, text in expression.compared_labels:
-        levels = np.asarray(rows[name].unique()).astype(str).tolist()
+        if not is_categorical(rows[name]):
+            raise expression.place.error(
+                f'{name} does not hold text, so write "{text}" without its quotes.'
+            )
+        levels = rows[name].unique().tolist()
         if text not in levels:
             raise expression.place.error(f'{name} is never "{text}". {suggestion(text, levels)}')
 

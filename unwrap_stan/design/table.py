@@ -1,6 +1,7 @@
 """The user's table, cut to the columns and rows that the model uses."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -17,13 +18,16 @@ from unwrap_stan.design.columns import (
     clean,
     found,
     is_categorical,
-    tidy,
+    refuse_codes,
+    refuse_respelt_levels,
     where_present,
     without_blanks,
 )
 from unwrap_stan.design.times import as_times
+from unwrap_stan.design.values import tidy
 from unwrap_stan.errors import DataError, suggestion, warn
 from unwrap_stan.spec.expressions import Use
+from unwrap_stan.spec.links import Kind
 from unwrap_stan.spec.place import Place
 from unwrap_stan.spec.spec import Spec
 
@@ -44,7 +48,9 @@ def as_frame(data: Any) -> pd.DataFrame:
         return data
     try:
         # Polars and Arrow tables lose their column names in pandas' constructor.
-        return data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
+        return _from_arrow(data) if hasattr(data, "to_pandas") else pd.DataFrame(data)
+    except ImportError as error:
+        raise DataError(f"To read this {type(data).__name__}, install {error.name}.") from error
     except (ValueError, TypeError) as error:
         raise DataError(
             f"data must be a table, such as pandas.read_csv gives, not a {type(data).__name__}: "
@@ -93,8 +99,10 @@ def read_like(
             )
         elif is_categorical(fitted[name]):
             column = as_categories(column)
+            refuse_respelt_levels(column, fitted[name])
         else:
             column = clean(column, Use.NUMBERS)
+            refuse_codes(column, fitted[name])
         columns[name] = column.array
     return pd.DataFrame(columns, frame.index)
 
@@ -114,8 +122,35 @@ def column_name(frame: pd.DataFrame, name: str) -> Any:
 
 
 def no_such_column(frame: pd.DataFrame, name: str, place: Place | None) -> Exception:
-    message = f'There is no column "{name}". {suggestion(name, map(str, frame.columns))}'
+    message = f'There is no column "{name}". '
+    message += _why_absent(frame, name) or suggestion(name, map(str, frame.columns))
+    if name == "pi":
+        message += " For the number, write np.pi."
     return place.error(message) if place else DataError(message)
+
+
+def _why_absent(frame: pd.DataFrame, name: str) -> str:
+    """Advice, if the name is in the table but not as a column."""
+    if name in frame.index.names:
+        return "It is in the table's index, so use .reset_index()."
+    for heading in map(str, frame.columns):
+        separator = re.search("[;\t,|]", heading)
+        parts = [part.strip('" ') for part in heading.split(separator[0])] if separator else []
+        if separator and name in parts and frame.shape[1] == 1:
+            return f"All the columns were read as one. Read the file with sep={separator[0]!r}."
+    has_title = any(str(heading).startswith("Unnamed: ") for heading in frame.columns[1:])
+    if has_title and frame.head(10).astype(str).eq(name).any(axis=None):
+        return "That name is in one of the rows. Read the file with skiprows=, to start there."
+    return ""
+
+
+def _from_arrow(data: Any) -> pd.DataFrame:
+    """Arrow lists unordered categories as they first appear, which must not pick the reference."""
+    frame = pd.DataFrame(data.to_pandas())
+    for position, (_, column) in enumerate(frame.items()):
+        if is_categorical(column) and not column.cat.ordered:
+            frame.isetitem(position, column.cat.reorder_categories(sorted(column.cat.categories)))
+    return frame
 
 
 def _positions(frame: pd.DataFrame, name: str) -> list[int]:
@@ -130,6 +165,15 @@ def _given_columns(spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     columns = {name: find_column(frame, name, places.get(name)) for name in names}
     if _has_response(spec, frame, others=columns):
         columns[spec.response.label] = find_column(frame, spec.response.label)
+    for name, column in columns.items():
+        twin = f"{name}.1"
+        if twin not in columns and any(
+            not frame.iloc[:, i].equals(column) for i in _positions(frame, twin)
+        ):
+            raise DataError(
+                f'The table has both "{name}" and "{twin}", as pandas reads a file with two '
+                f'columns called "{name}". Drop or rename the one that is not meant.'
+            )
     return pd.DataFrame(
         {name: without_blanks(column).array for name, column in columns.items()}, frame.index
     )
@@ -147,6 +191,10 @@ def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:
     if name == spec.time and use is None:
         return as_times(column)
     column = clean(column, use or Use.LABELS)
+    if name in _known_directions(spec):
+        return as_angles(spec, column)
+    if use and not is_categorical(column):
+        refuse_codes(column)
     if name == spec.time:
         if is_categorical(column):
             raise DataError(
@@ -158,13 +206,23 @@ def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:
     return column
 
 
+def _known_directions(spec: Spec) -> set[str | None]:
+    """The columns that are offsets of a direction, and so angles in the model's units."""
+    return {
+        offset.lone_column
+        for name, formula in spec.formulas.items()
+        if spec.links[name].kind is Kind.DIRECTION
+        for offset in formula.offsets
+    }
+
+
 def _has_response(spec: Spec, frame: pd.DataFrame, others: Iterable[str]) -> bool:
     """A response that is absent, with a near spelling present, is a slip and not a plan."""
     name = spec.response.label
     if _positions(frame, name):
         return True
     unused = [str(column).casefold() for column in frame.columns if column not in others]
-    if difflib.get_close_matches(name.casefold(), unused, cutoff=0.8):
+    if _why_absent(frame, name) or difflib.get_close_matches(name.casefold(), unused, cutoff=0.8):
         raise no_such_column(frame, name, spec.response.place)
     return False
 

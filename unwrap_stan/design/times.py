@@ -1,11 +1,9 @@
 """The column that orders a track's rows, as numbers."""
 
-import contextlib
-import datetime
-
 import pandas as pd
 
-from unwrap_stan.design.columns import as_numbers, found, is_number, tidy
+from unwrap_stan.design.columns import as_numbers, found
+from unwrap_stan.design.values import is_number, moment_of
 from unwrap_stan.errors import DataError
 
 _SECOND = pd.Timedelta(seconds=1)
@@ -26,7 +24,7 @@ def as_times(column: pd.Series) -> pd.Series:
 
 
 def _moments(column: pd.Series) -> pd.Series:
-    moments = pd.Series([_moment(value) for value in column], column.index, dtype=object)
+    moments = pd.Series([moment_of(value) for value in column], column.index, dtype=object)
     if moments.isna().any():
         raise DataError(
             f'Column "{column.name}" orders the rows, but has {found(column, moments.isna())}. '
@@ -40,11 +38,3 @@ def _moments(column: pd.Series) -> pd.Series:
             "Give every row its time zone."
         )
     return moments
-
-
-def _moment(value: object) -> datetime.date | None:
-    if isinstance(value, datetime.date):
-        return value
-    with contextlib.suppress(ValueError):
-        return datetime.datetime.fromisoformat(tidy(value))
-    return None

@@ -17,7 +17,16 @@ from typing import Any
 import numpy as np
 
 from unwrap_stan.errors import suggestion
-from unwrap_stan.spec.functions import FUNCTIONS, INSTEAD, STATEFUL, TAKES_LABELS, TAKES_ONE
+from unwrap_stan.spec.functions import (
+    CODINGS,
+    CONSTANTS,
+    FUNCTIONS,
+    GIVES_COLUMNS,
+    INSTEAD,
+    STATEFUL,
+    TAKES_LABELS,
+    TAKES_ONE,
+)
 from unwrap_stan.spec.place import Place
 
 MOST_NODES = 300
@@ -43,7 +52,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 _STRUCTURE = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.keyword, ast.List, ast.Tuple)
 _LEAVES = (ast.Name, ast.Constant, ast.Load)
-_STRING_OR_QUOTED_NAME = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`""")
+QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`""")
 
 
 class Use(IntEnum):
@@ -68,6 +77,8 @@ class Expression:
         expression = cls(_read(text, place), place)
         for node in ast.walk(expression.tree):
             _check(node, place)
+            if node is not expression.tree and (inner := _called(node)) in GIVES_COLUMNS:
+                raise place.error(f"{inner} gives several columns, so nothing can be put round it.")
         return expression
 
     @property
@@ -78,6 +89,14 @@ class Expression:
     @property
     def function(self) -> str | None:
         return _called(self.tree)
+
+    @property
+    def lone_column(self) -> str | None:
+        """The column in `f(column)` or `f(-column)`."""
+        match self.tree:
+            case ast.Call(args=[ast.Name(id=name) | ast.UnaryOp(operand=ast.Name(id=name))]):
+                return name
+        return None
 
     @property
     def calls(self) -> set[str]:
@@ -127,15 +146,16 @@ class Expression:
 def _read(text: str, place: Place) -> ast.expr:
     """Parse the text, with back-quoted and dotted names each as one name."""
     quoted: dict[str, str] = {}
+    unused = "_" * (1 + max(map(len, re.findall("_+", text)), default=0))
 
     def stand_in(match: re.Match[str]) -> str:
         if match[1]:
             return match[1]
-        alias = f"_quoted_{len(quoted)}_"
+        alias = f"{unused}{len(quoted)}"
         quoted[alias] = match[2]
         return alias
 
-    code = _STRING_OR_QUOTED_NAME.sub(stand_in, text).strip()
+    code = QUOTED.sub(stand_in, text).strip()
 
     class Names(ast.NodeTransformer):
         def visit_Name(self, node: ast.expr) -> ast.expr:
@@ -196,7 +216,7 @@ def _check_call(node: ast.Call, place: Place) -> None:
         raise place.narrowed(function).error(f'There is no function "{function}". {advice}')
     if function == "C":
         codings = [*node.args[1:], *(k.value for k in node.keywords if k.arg == "contrasts")]
-        if any(FUNCTIONS.get(_called(coding) or "") is None for coding in codings):
+        if any(_called(coding) not in CODINGS for coding in codings):
             raise place.error(
                 "Categories take treatment coding only, because a fraction of a turn has no "
                 "meaning on a circle. Choose the reference level with "
@@ -204,11 +224,19 @@ def _check_call(node: ast.Call, place: Place) -> None:
             )
     if function in TAKES_ONE and (len(node.args) != 1 or node.keywords):
         raise place.error(f"{function} takes one argument, as in {function}(x).")
+    if not node.args and function not in CODINGS:
+        raise place.error(f"{function} takes a column first, as in {function}(x, ...).")
+    for setting in (*node.args[function not in CODINGS :], *node.keywords):
+        for name, _ in _uses(setting, Use.EITHER):
+            raise place.narrowed(name).error(
+                f"The settings of {function} are numbers or quoted text, and not columns."
+            )
 
 
 def _uses(node: ast.AST, use: Use) -> Iterator[tuple[str, Use]]:
     if isinstance(node, ast.Name):
-        yield node.id, use
+        if node.id not in CONSTANTS:
+            yield node.id, use
     elif isinstance(node, ast.Call):
         inner = {"C": Use.LABELS, "I": use}.get(_called(node) or "", Use.NUMBERS)
         for argument in (*node.args, *node.keywords):
@@ -234,7 +262,7 @@ def _evaluate(node: ast.expr, columns: Mapping[str, Any], state: dict[ast.AST, d
 
     match node:
         case ast.Name():
-            return columns[node.id]
+            return CONSTANTS[node.id] if node.id in CONSTANTS else columns[node.id]
         case ast.Constant():
             return node.value
         case ast.List() | ast.Tuple():

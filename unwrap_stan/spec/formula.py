@@ -11,12 +11,14 @@ from formulaic.parser.algos import tokenize, tokens_to_ast
 from formulaic.parser.types import ASTNode, Operator, Token
 
 from unwrap_stan.errors import FormulaError
-from unwrap_stan.spec.expressions import Expression, Use
+from unwrap_stan.spec.expressions import QUOTED, Expression, Use
 from unwrap_stan.spec.place import Place
 
 MOST_CHARACTERS = 10_000
 MOST_NESTING = 50
 MOST_TERMS = 1_000
+# Terms made on the way, counting those that repeat or cancel.
+MOST_STEPS = 50 * MOST_TERMS
 
 Node: TypeAlias = Token | ASTNode
 Term = tuple[Expression, ...]
@@ -90,6 +92,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.factors: dict[str, Expression] = {}
+        self.steps = 0
 
     def formula(self) -> Formula:
         tree = tokens_to_ast(self._tokens(), _Resolver())
@@ -124,7 +127,7 @@ class _Reader:
         return formula
 
     def _tokens(self) -> list[Token]:
-        tokens = list(tokenize(self.text))
+        tokens = list(_tokenize(self.text))
         depth, bars = 0, 0
         for token in tokens:
             place = self._place(token)
@@ -135,6 +138,9 @@ class _Reader:
                 bars = 0
                 if depth > MOST_NESTING:
                     raise place.error(f"Brackets can nest at most {MOST_NESTING} deep.")
+            elif token.kind is Token.Kind.OPERATOR and re.search("[^+][+-]{2}|--", token.token):
+                # Formulaic would fold these into one sign, and lose the operator before them.
+                raise place.error("There are too many signs here.")
             elif token.kind is Token.Kind.OPERATOR and "|" in token.token:
                 bars += 1
                 if depth == 0 or bars > 1:
@@ -188,8 +194,13 @@ class _Reader:
         return sorted(terms.values(), key=len)
 
     def _expand(self, node: Node) -> list[Term]:
+        before, differences = self.steps, list(_differences(node))
         self._most_terms(node, depth=0)
-        for difference in _differences(node):
+        # Each difference is expanded once more, to see that it removes something.
+        self.steps += (self.steps - before) * len(differences)
+        if self.steps > MOST_STEPS:
+            raise self._too_many_terms(node)
+        for difference in differences:
             left, right = (set(side.to_terms()) for side in _children(difference))
             if not left & right:
                 raise self._nothing_removed(_children(difference)[1])
@@ -225,6 +236,7 @@ class _Reader:
             count = {":": left * right, "*": left * right + left + right}.get(symbol, left + right)
         if count > MOST_TERMS:
             raise self._too_many_terms(node)
+        self.steps += count
         return count
 
     def _most_terms_of_power(self, node: Node, depth: int) -> int:
@@ -238,6 +250,7 @@ class _Reader:
             )
         if count ** int(power.token) > 10 * MOST_TERMS:
             raise self._too_many_terms(node)
+        self.steps += count ** int(power.token)
         return min(count ** int(power.token), 2**count - 1)
 
     def _nothing_removed(self, node: Node) -> FormulaError:
@@ -258,6 +271,18 @@ class _Reader:
             last = _children(last)[-1]
         start, end = first.source_start or 0, (last.source_end or 0) + 1
         return Place(self.text, start, end + (self.text[end : end + 1] in ("`", "}")))
+
+
+def _tokenize(text: str) -> Iterator[Token]:
+    """Formulaic would pair brackets inside quotes, as in "(0, 5]", so it sees blanks there."""
+    blanked = QUOTED.sub(
+        lambda match: match[0][0].ljust(len(match[0]) - 1, "_") + match[0][0], text
+    )
+    for token in tokenize(blanked):
+        if token.kind is not Token.Kind.OPERATOR:
+            end = (token.source_end or 0) + 1
+            token.token = text[end - len(token.token) : end]
+        yield token
 
 
 def _symbol(node: Node) -> str:

@@ -38,8 +38,8 @@ def categories(
     levels: Sequence[object] | None = None,
     reference: object = None,
 ) -> Categories:
-    if not isinstance(contrasts, Treatment | None):
-        raise ValueError('choose the reference level with C(column, reference="level")')
+    if contrasts and reference is not None:
+        raise ValueError("give the reference level once")
     return Categories(values, levels, contrasts.reference if contrasts else reference)
 
 
@@ -69,8 +69,17 @@ def _spline(transform: Callable[..., Mapping]) -> Callable[..., Basis]:
     return spline
 
 
+def cyclic_spline(x: Array, df: int | None = None, *, _state: dict, **options: Any) -> Basis:
+    # Left to the data, the cycle would join 23:00 to midnight, or December to January, as one.
+    if not {"lower_bound", "upper_bound"} <= set(options):
+        raise ValueError(
+            "say where the cycle starts and ends, as in cc(x, df=4, lower_bound=0, upper_bound=24)"
+        )
+    return _spline(transforms.cyclic_cubic_spline)(x, df, _state=_state, **options)
+
+
 def _size(count: int) -> int:
-    if not isinstance(count, int) or not 1 <= count <= MOST_BASIS_COLUMNS:
+    if type(count) is not int or not 1 <= count <= MOST_BASIS_COLUMNS:
         raise ValueError(f"{count!r} is not a whole number from 1 to {MOST_BASIS_COLUMNS}")
     return count
 
@@ -84,20 +93,25 @@ TAKES_ONE: dict[str, Callable[..., Any]] = {
     "exp10": lambda x: 10.0**x,
     **{prefix + name: getattr(np, name) for name in _FROM_NUMPY.split() for prefix in ("", "np.")},
 }
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "C": categories,
+CODINGS: dict[str, Callable[..., Any]] = {
     "Treatment": Treatment,
     "contr.treatment": lambda base=None: Treatment(base),
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "C": categories,
+    **CODINGS,
     "center": transforms.center,
     "scale": transforms.scale,
     "harmonic": harmonic,
     "poly": polynomial,
     "bs": _spline(transforms.basis_spline),
     "cr": _spline(transforms.natural_cubic_spline),
-    "cc": _spline(transforms.cyclic_cubic_spline),
+    "cc": cyclic_spline,
     **TAKES_ONE,
 }
 STATEFUL = frozenset({"center", "scale", "poly", "bs", "cr", "cc"})
+GIVES_COLUMNS = frozenset({"C", "harmonic", "poly", "bs", "cr", "cc"})
+CONSTANTS = {"np.pi": np.pi}
 TAKES_LABELS = frozenset({"C", "I"})
 
 # What to write for functions that people bring from R.
@@ -105,6 +119,7 @@ INSTEAD = {
     "factor": "For categories, write C(column).",
     "as.factor": "For categories, write C(column).",
     "relevel": 'Write C(column, reference="level").',
-    "s": "For a smooth curve, write cr(x, df=4), or cc(x, df=4) if it is cyclic.",
+    "s": "For a smooth curve, write cr(x, df=4), or harmonic(x, period=24) if it is cyclic.",
+    "Q": "Put `back quotes` round a column name that holds spaces or symbols.",
     "ns": "For a natural spline, write cr(x, df=4).",
 }

@@ -1,0 +1,73 @@
+"""A table for prediction is read as the fitted one was."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from table_cases import CLEAN, FORMULA
+
+import unwrap_stan as us
+from unwrap_stan.design.design import build_design
+from unwrap_stan.design.table import as_frame, read_like, read_table
+from unwrap_stan.spec.spec import read_spec
+
+NEW = pd.DataFrame({"light": ["on", "on"], "dose": [1.5, 9], "fed": [1, 0], "animal": [31, 9]})
+
+
+def encode(new, formula=FORMULA, fitted=CLEAN):
+    spec = read_spec([formula], units="degrees")
+    design = build_design(spec, read_table(spec, fitted))
+    names = [name for name, _, _ in spec.uses]
+    return design.encode(read_like(design.table.rows, as_frame(new), names))
+
+
+SAME = {
+    "clean": NEW,
+    "text": NEW.astype(str),
+    "objects": NEW.astype(object),
+    "categories": NEW.astype("category"),
+    "other categories": NEW.assign(light=pd.Categorical(NEW.light, ["on", "dim", "off"])),
+    "nullable types": NEW.convert_dtypes(),
+    "Arrow types": NEW.convert_dtypes(dtype_backend="pyarrow"),
+    "Polars": pl.from_pandas(NEW),
+    "booleans and float ids": NEW.astype({"fed": bool, "animal": float}),
+    "spaces and commas": NEW.assign(light=["on ", " on"], dose=["1,5", "9"]),
+    "spaces round names": NEW.rename(columns="{} ".format),
+    "a repeated index": NEW.set_axis([5, 5]),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_each_form_of_a_new_table_gets_the_fitted_coding(form):
+    matrices = encode(SAME[form])
+    assert_array_equal(matrices.X["mu"], [[1, 1, 1, 1.5], [1, 1, 0, 9]])
+    assert_array_equal(matrices.level["animal"], [3, 1])
+
+
+def test_fitted_categories_that_arrive_as_integers_stay_categories():
+    matrices = encode(NEW, "heading ~ animal", CLEAN.astype({"animal": "category"}))
+    assert_array_equal(matrices.X["mu"], [[1, 0, 0, 1], [1, 1, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "words"),
+    [
+        ("light", "dim", 'fitted levels are "off", "on"'),
+        ("light", "ON", 'spelt "on"'),
+        ("light", " ", "Fill or drop"),
+        ("dose", np.nan, "Fill or drop"),
+        ("dose", np.inf, "finite numbers"),
+        ("dose", "lost", "finite numbers"),
+        ("dose", 999, "code for missing"),
+        ("fed", 0.5, "only ever 0 or 1"),
+    ],
+)
+def test_a_stray_value_in_a_new_table_is_refused(column, value, words):
+    with pytest.raises(us.DataError, match=words):
+        encode(NEW.assign(**{column: [NEW[column][0], value]}))
+
+
+def test_a_respelt_level_cannot_slip_past_a_comparison():
+    with pytest.raises(us.DataError, match='spelt "on"'):
+        encode({"light": ["On"]}, "heading ~ I(light == 'on')")
