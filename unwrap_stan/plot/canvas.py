@@ -42,8 +42,9 @@ def new_figure(width: float, height: float) -> Figure:
     import matplotlib.pyplot as plt
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    # Enough room between panels to tell a caption from the title under it.
-    layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.09)
+    # Enough room between panels to tell a caption from the title under it. The engine
+    # leaves too little above a circle's title, so the top has a margin of its own.
+    layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.09, rect=(0, 0, 1, 1 - 0.07 / height))
     return plt.figure(figsize=(width, height), layout=layout)
 
 

@@ -140,7 +140,9 @@ def trace(
     shown, coefficients = fitted.units(units), _chosen(fitted, names)
     draws, count = fitted.coefficient_draws(coefficients), len(coefficients)
     columns = 1 if count == 1 else 2 if count <= 12 else 3
-    figure, axes = panels([False] * count, ax=ax, size=(3.7, 1.7), columns=columns)
+    figure, axes = panels(
+        [False] * count, ax=ax, size=(3.7, 2.3 if count <= 2 else 1.7), columns=columns
+    )
     for k, (panel, c) in enumerate(zip(axes, coefficients, strict=True)):
         chains, dial = draws[..., k] / c.size_of_unit(shown), Dial.of(fitted, c.measure, units)
         if c.measure.is_circular:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unwrap_stan.circular import TAU, Array, arc_length, wrap
+from unwrap_stan.circular import TAU, TURNS, Array, arc_length, wrap
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.plot.canvas import FAINT, GREY, INK, round_numbers, set_title
 from unwrap_stan.results.fitted import Fitted
@@ -57,9 +57,10 @@ class Dial:
         return self.units.name == "hours" and self.positive
 
     def unit_of(self, measure: Measure) -> str:
-        """The unit to name beside numbers, unless they have none or carry its sign."""
+        """The unit to name beside numbers, unless they carry its sign, or it has no word."""
         is_signed = measure.is_circular and self.units.name in _SUFFIXES
-        return "" if is_signed or measure is Measure.PLAIN else self.units.name
+        is_named = measure is not Measure.PLAIN and self.units.name in TURNS
+        return self.units.name if is_named and not is_signed else ""
 
     def text(self, radians: float, decimals: int = 0) -> str:
         """An angle for a caption, to about a degree, or to more `decimals` than that."""
@@ -101,7 +102,7 @@ class Dial:
                     if self.start <= x < self.start + turn
                 ]
             )
-            ticks = ticks[np.diff(ticks, prepend=-np.inf) > 0.9 * np.diff(ticks).max(initial=0)]
+            ticks = ticks[np.diff(ticks, append=np.inf) > 0.5 * np.diff(ticks).max(initial=0)]
         labels = [self._tick(x) for x in ticks]
         is_whole_range = np.allclose([self._in_range(low), high - low], [self.start, turn])
         if is_whole_range and np.allclose(ticks[[0, -1]], [low, high]):
@@ -110,7 +111,7 @@ class Dial:
 
     def _face_ticks(self) -> tuple[Array, Array]:
         turn = self.units.turn
-        if self.units.name in ("radians", "degrees", "hours") or turn % 4 == 0:
+        if self.units.name in TURNS or turn % 4 == 0:
             marks = {"hours": 24, "radians": 8}.get(self.units.name, 12)
             return np.arange(4) * turn / 4, np.arange(marks) * turn / marks
         ticks = np.array(round_numbers(self.start, self.start + 0.93 * turn, 7, (1, 2, 5, 10)))

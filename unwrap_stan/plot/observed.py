@@ -19,6 +19,7 @@ from unwrap_stan.plot.canvas import add_caption, check_choice, panel_colours, pa
 from unwrap_stan.plot.dial import Dial, draw_arrow
 from unwrap_stan.plot.sectors import Sectors, Stacks, draw_rose
 from unwrap_stan.plot.splits import Split, split_fitted, split_rows
+from unwrap_stan.results.arviz_groups import require_response
 from unwrap_stan.results.inference_data import groups_of
 from unwrap_stan.results.storage import read_fit
 from unwrap_stan.spec.spec import read_spec
@@ -40,8 +41,7 @@ class Sample:
 
     @classmethod
     def fitted(cls, design: Design, by: Any) -> Sample:
-        if not design.has_response:
-            raise UnwrapError("This fit has no observed headings, since its table had none.")
+        require_response(design, "This plot")
         return cls(design.headings, design.counts, split_fitted(design, by))
 
     @cached_property

@@ -51,7 +51,9 @@ def places_in(conditions: pd.DataFrame, rows: pd.DataFrame) -> Array:
 
 
 def text_of(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) and value % 1 else label_of(value)
+    if isinstance(value, float) and value % 1:
+        return f"{value:.{4 if abs(value) < 100 else 7}g}"
+    return label_of(value)
 
 
 def label_columns(design: Design) -> set[str]:
