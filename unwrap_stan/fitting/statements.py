@@ -83,7 +83,7 @@ def declared_alike(edited: list[Statement], generated: list[Statement]) -> set[s
     }
 
 
-def about_effects(statements: list[Statement], terms: Iterable[str]) -> set[Statement]:
+def about_effects(statements: list[Statement], terms: Iterable[str]) -> list[Statement]:
     """Those that tie the group effects of these terms to their SDs and correlations."""
     terms = list(terms)
     defined = {f"{kind}_{term}" for kind in ("z", "r", "root", "cor") for term in terms}
@@ -102,7 +102,7 @@ def about_effects(statements: list[Statement], terms: Iterable[str]) -> set[Stat
     }
     while called := set(_bodies_called(statements, found)) - found:
         found |= called
-    return found
+    return [statement for statement in statements if statement in found]
 
 
 def _bodies_called(statements: list[Statement], callers: set[Statement]) -> Iterator[Statement]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, Required, TypedDict
 
 import numpy as np
 import xarray as xr
@@ -30,10 +30,10 @@ from unwrap_stan.spec.units import Units
 _MOST_LISTED = 20
 
 
-class Edit(TypedDict):
+class Edit(TypedDict, total=False):
     """The verdict on a user's file. docs/saved-fits.md explains each entry."""
 
-    same_likelihood: bool
+    same_likelihood: Required[bool]
     difference: str | None
     same_effects: bool
     unitless: list[str]
@@ -125,7 +125,7 @@ class Fitted:
         levels = level_coefficients(self.design) if effects else ()
         lacking = lacking_variables(self.design, self.posterior)
         edit = self.record.edit
-        plain = variables_of(self.design, edit["unitless"] if edit else ())
+        plain = variables_of(self.design, edit.get("unitless", ()) if edit else ())
         return [
             replace(c, measure=Measure.PLAIN) if c.variable in plain else c
             for c in (*population_coefficients(self.design), *levels)
@@ -134,7 +134,7 @@ class Fitted:
 
     def sampled_coefficients(self) -> list[Coefficient]:
         """Those whose chains must agree: the model's, and an edited program's new parameters."""
-        names = self.record.edit["parameters"] if self.record.edit else ()
+        names = self.record.edit.get("parameters", ()) if self.record.edit else ()
         own = (self._own.get(stored_name(name, self.posterior.dims), ()) for name in names)
         return [c for c in self.coefficients() if c.kind != "own"] + [c for x in own for c in x]
 

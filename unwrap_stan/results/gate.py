@@ -21,7 +21,7 @@ def read_modelled(fit: Fit, asker: str, *, instead: str | None = None) -> Fitted
     if edit is None:
         return fitted
     if edit["same_likelihood"]:
-        if edit["same_effects"] or instead:
+        if edit.get("same_effects", True) or instead:
             return fitted
         raise UnwrapError(
             f"{asker} cannot use the model's formulas, because the edited program changes how "
@@ -31,7 +31,8 @@ def read_modelled(fit: Fit, asker: str, *, instead: str | None = None) -> Fitted
     if instead in fitted.posterior and fitted.posterior[instead].shape[2:] == (rows,):
         return fitted
     remedy = f"Add `vector[N] {instead}` to its generated quantities, and fit again."
+    reason = f": {edit['difference']}" if "difference" in edit else ""
     raise UnwrapError(
         f"{asker} cannot use the model's formulas, because the edited program has another "
-        f"likelihood: {edit['difference']}. {remedy if instead else _COMPUTE_IT}"
+        f"likelihood{reason}. {remedy if instead else _COMPUTE_IT}"
     )
