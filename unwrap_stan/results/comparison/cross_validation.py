@@ -126,7 +126,7 @@ def cross_validate(fitted: Fitted, folds: Folds, refit: Refit | None = None) -> 
     elpd, k, in_sample = _by_row(fitted) if folds.is_by_row else _by_group(integrator, folds)
     is_doubtful = k > k_limit(count_samples(fitted))
     if refit is not None:
-        for number in np.flatnonzero(is_doubtful):
+        for number in np.flatnonzero(is_doubtful).tolist():
             elpd[number] = refitted_elpd(integrator, folds, number, refit)
     columns = {
         "elpd": elpd,
@@ -188,5 +188,5 @@ def _by_group(integrator: Integrator, folds: Folds) -> Array:
     split = split_design(integrator.fitted.design, folds.of_row, np.arange(len(folds)))
     for number, marginal in enumerate(map(integrator.marginal, split)):
         (elpd,), (k,) = leave_out(marginal.held[None])
-        results[:, number] = elpd, k if marginal.is_settled else np.inf, log_mean(marginal.fresh)
+        results[:, number] = elpd, k if marginal.missed < 0.2 else np.inf, log_mean(marginal.fresh)
     return results

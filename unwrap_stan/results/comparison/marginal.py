@@ -2,8 +2,8 @@
 
 Leaving the fold out weights each draw by one over this likelihood, and one over an unbiased
 estimate is biased. So the draw's own effects, which come from exactly the right distribution, are
-counted among the samples. The reciprocal is then unbiased for any number of samples and any
-proposal, even one that misses a mode, and a few samples are enough.
+counted among the samples. The reciprocal is then unbiased for any number of samples, even if the
+proposal misses a mode, and a few samples are usually enough.
 """
 
 from dataclasses import dataclass
@@ -22,24 +22,57 @@ from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.prediction import count_samples
 
 MOST_EFFECTS = 200
-# Each is tried in turn, while the draws' own effects outweigh the proposed ones.
-_SAMPLES = (6, 24, 96)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Samples for each draw, and whether half are proposed from the population's distribution.
+
+    Those serve folds whose headings say little, and whose likelihood is far from quadratic.
+    """
+
+    samples: int
+    is_defensive: bool
+
+
+EFFORTS = (Effort(6, False), Effort(24, True), Effort(96, True))
 
 
 @dataclass(frozen=True)
 class Marginal:
     """Two estimates of the log likelihood by draw: `held` to divide by, and `fresh` to average.
 
-    `own_share` is the mean share of the weight that falls on the draws' own effects.
+    `missed` is the share of the weight, beyond their due, that falls on the draws' own effects.
+    It is zero for a perfect proposal, and near one for a useless one.
     """
 
     held: Array
     fresh: Array
-    own_share: float
+    missed: float
 
-    @property
-    def is_settled(self) -> bool:
-        return self.own_share < 0.4
+
+@dataclass(frozen=True)
+class Proposal:
+    """A normal for each draw, cut in its angles to the one turn around its mean.
+
+    `root` is the Cholesky factor of the precision.
+    """
+
+    mean: Array
+    root: Array
+    is_angle: Array
+
+    def sample(self, noise: Array) -> tuple[Array, Array]:
+        """The samples, and which of them fall in the part that is cut off."""
+        steps = noise @ np.linalg.inv(self.root)
+        return self.mean + steps, np.abs(steps[..., self.is_angle]).max(2, initial=0) > np.pi
+
+    def log_density(self, u: Array) -> Array:
+        """Less the normal's constant, as for the population."""
+        steps = u - self.mean
+        steps[..., self.is_angle] = wrap(steps[..., self.is_angle])
+        log_scale = np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+        return log_scale - squared_lengths(steps @ self.root) / 2
 
 
 @dataclass(frozen=True)
@@ -52,72 +85,79 @@ class Integrator:
         return {e.name: Population.of(e, self.fitted.draws) for e in self.fitted.design.effects}
 
     def marginal(self, fold: Fold) -> Marginal:
-        if not fold.size:
-            return self.estimate(fold, None, 1)
+        """With the least effort that serves."""
         quadratic = self.approximate(fold)
-        for samples in _SAMPLES:
-            if (marginal := self.estimate(fold, quadratic, samples)).is_settled:
+        for effort in EFFORTS:
+            if (marginal := self.estimate(fold, quadratic, effort)).missed < 0.03:
                 break
         return marginal
 
-    def approximate(self, fold: Fold) -> Quadratic:
+    def approximate(self, fold: Fold) -> Quadratic | None:
+        """None for a fold with no effects of its own, whose likelihood is exact."""
         if fold.size > MOST_EFFECTS:
             raise UnwrapError(
                 f"One of the groups to leave out has {fold.size:,} effects of its own, and the "
                 f"limit is {MOST_EFFECTS}. Give by= a smaller group."
             )
-        return Quadratic.around(fold.at(self.fitted.some_draws(50)))
+        return Quadratic.around(fold.at(self.fitted.some_draws(50))) if fold.size else None
 
-    def estimate(self, fold: Fold, quadratic: Quadratic | None, samples: int) -> Marginal:
-        """A fold with no effects of its own needs no quadratic, and its likelihood is exact."""
-        count, cells = count_samples(self.fitted), len(fold.observed.n)
+    def estimate(self, fold: Fold, quadratic: Quadratic | None, effort: Effort) -> Marginal:
+        count, cells, draws = count_samples(self.fitted), len(fold.observed.n), self.fitted.draws
         if quadratic is None:
-            givens = (fold.at(take_draws(self.fitted.draws, part)) for part in blocks(count, cells))
+            givens = (fold.at(take_draws(draws, part)) for part in blocks(count, cells))
             exact = np.concatenate([given.log_likelihood(given.u) for given in givens])
             return Marginal(exact, exact, 0)
-        log_weights = np.empty((count, samples))
-        information = quadratic.information(fold.Z)
-        inverses = {name: np.linalg.pinv(Z) for name, Z in fold.Z.items()}
         images = sum(
             len(t.levels) * len(self.populations[t.effects.name].shifts) for t in fold.terms
         )
-        for part in blocks(count, samples * (cells + images) + fold.size**2):
-            given = fold.at(take_draws(self.fitted.draws, part))
-            start, gradient = quadratic.follow(given, inverses)
-            mean, root = self._proposal(fold, part, start, gradient, information)
-            log_weights[part] = self._log_weights(given, part, mean, root, samples)
+        log_weights = np.empty((count, effort.samples))
+        for part in blocks(count, effort.samples * (cells + images) + fold.size**2):
+            log_weights[part] = self._log_weights(
+                fold.at(take_draws(draws, part)), part, quadratic, effort
+            )
         held = log_mean(log_weights)
-        own_share = np.exp(log_weights[:, 0] - held).mean() / samples
-        return Marginal(held, log_mean(log_weights[:, 1:]), own_share)
-
-    def _proposal(
-        self, fold: Fold, part: slice, start: Array, gradient: Array, information: Array
-    ) -> tuple[Array, Array]:
-        """By draw, the mean of the normal proposal and the Cholesky factor of its precision."""
-        start, prior = start.copy(), np.zeros((len(start), fold.size, fold.size))
-        for term in fold.terms:
-            population = self.populations[term.effects.name]
-            places = np.arange(fold.size)[term.place].reshape(len(term.levels), -1)
-            start[:, places] = population.likeliest(start[:, places], part)
-            prior[:, places[:, :, None], places[:, None]] = population.precision[part, None]
-        precision, pull = prior + information, gradient[..., None] - prior @ start[..., None]
-        return start + np.linalg.solve(precision, pull)[..., 0], np.linalg.cholesky(precision)
+        missed = (np.exp(log_weights[:, 0] - held).mean() - 1) / effort.samples
+        return Marginal(held, log_mean(log_weights[:, 1:]), missed)
 
     def _log_weights(
-        self, given: Given, part: slice, mean: Array, root: Array, samples: int
+        self, given: Given, part: slice, quadratic: Quadratic, effort: Effort
     ) -> Array:
         """As draws by samples, the first being the draw's own effects."""
-        fold = given.fold
-        # Angles are integrated over the one turn that is centred on the proposal.
-        own = np.where(fold.is_angle, wrap(given.u - mean), given.u - mean)[:, None]
-        noise = self.rng.standard_normal((len(mean), samples - 1, fold.size))
-        steps = np.hstack([own, noise @ np.linalg.inv(root)])
-        u, log_scale = mean[:, None] + steps, np.log(np.diagonal(root, axis1=1, axis2=2))
-        log_weights = squared_lengths(steps @ root) / 2 - log_scale.sum(axis=1, keepdims=True)
-        log_weights += given.log_likelihood(u.swapaxes(0, 1)).T
+        fold, prior = given.fold, self._prior_precision(given.fold, part)
+        proposals = [self._informed(given, part, quadratic, prior)]
+        if effort.is_defensive:
+            proposals.append(
+                Proposal(np.zeros(fold.size), np.linalg.cholesky(prior), fold.is_angle)
+            )
+        noise = self.rng.standard_normal((len(given.u), effort.samples, fold.size))
+        chosen = self.rng.integers(len(proposals), size=noise.shape[:2])
+        samples, are_cut = zip(*(proposal.sample(noise) for proposal in proposals), strict=True)
+        u, is_cut = np.choose(chosen[..., None], samples), np.choose(chosen, are_cut)
+        u[:, 0], is_cut[:, 0] = given.u, False
+        proposed = np.logaddexp.reduce([p.log_density(u) for p in proposals]) - np.log(
+            len(proposals)
+        )
+        target = given.log_likelihood(u.swapaxes(0, 1)).T.copy()
         for term in fold.terms:
-            r = u[..., term.place].reshape(len(u), -1, len(term.effects.coding))
+            r = u[..., term.places].reshape(len(u), -1, len(term.effects.coding))
             by_level = self.populations[term.effects.name].log_density(r, part)
-            log_weights += by_level.reshape(len(u), samples, -1).sum(axis=2)
-        is_outside = (np.abs(steps[..., fold.is_angle]) > np.pi).any(axis=2)
-        return np.where(is_outside, -np.inf, log_weights)
+            target += by_level.reshape(*target.shape, -1).sum(axis=2)
+        return np.where(is_cut, -np.inf, target - proposed)
+
+    def _prior_precision(self, fold: Fold, part: slice) -> Array:
+        precision = np.zeros((part.stop - part.start, fold.size, fold.size))
+        for term in fold.terms:
+            each = self.populations[term.effects.name].precision[part, None]
+            precision[:, term.places[:, :, None], term.places[:, None]] = each
+        return precision
+
+    def _informed(self, given: Given, part: slice, quadratic: Quadratic, prior: Array) -> Proposal:
+        """The quadratic times the population's distribution, on the turn that suits both."""
+        start, gradient = quadratic.follow(given)
+        for term in given.fold.terms:
+            population = self.populations[term.effects.name]
+            start[:, term.places] = population.likeliest(start[:, term.places], part)
+        precision = prior + quadratic.information
+        step = np.linalg.solve(precision, gradient[..., None] - prior @ start[..., None])
+        mean = start[:, None] + step.swapaxes(1, 2)
+        return Proposal(mean, np.linalg.cholesky(precision), given.fold.is_angle)

@@ -15,18 +15,21 @@ from unwrap_stan.design.cells import Cells, distinct_rows
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.groups import Effects, Grouping
 from unwrap_stan.forward.families import Observed, density_of
-from unwrap_stan.forward.parameters import Draws, anchor, apply_link, linear_predictor
+from unwrap_stan.forward.parameters import Draws, anchor, apply_link, count_draws, linear_predictor
 from unwrap_stan.forward.pointwise import take_observed
 
 
 @dataclass(frozen=True)
 class Term:
-    """The levels of one group term that a fold has to itself, and their `place` in `u`."""
+    """The levels of one group term that a fold has to itself, and where they are in `u`.
+
+    `places` is levels by effects.
+    """
 
     parameter: str
     effects: Effects
     levels: Array
-    place: slice
+    places: Array
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,13 @@ class Fold:
 
     @property
     def size(self) -> int:
-        return self.terms[-1].place.stop if self.terms else 0
+        return sum(term.places.size for term in self.terms)
 
     @cached_property
     def is_angle(self) -> Array:
         flags = np.zeros(self.size, bool)
         for term in self.terms:
-            flags[term.place].reshape(len(term.levels), -1)[:, : term.effects.angles] = True
+            flags[term.places[:, : term.effects.angles]] = True
         return flags
 
     @cached_property
@@ -56,15 +59,19 @@ class Fold:
         Z = {term.parameter: np.zeros((self.size, cells)) for term in self.terms}
         for term in self.terms:
             is_level = term.levels[:, None] == self.matrices.level[term.effects.grouping.name]
-            columns = is_level[:, None] * self.matrices.Z[term.effects.name].T
-            Z[term.parameter][term.place] = columns.reshape(-1, cells)
+            Z[term.parameter][term.places] = (
+                is_level[:, None] * self.matrices.Z[term.effects.name].T
+            )
         return Z
 
+    @cached_property
+    def inverse_Z(self) -> dict[str, Array]:
+        return {name: np.linalg.pinv(Z) for name, Z in self.Z.items()}
+
     def at(self, draws: Draws) -> "Given":
-        count = len(next(iter(draws.values())))
-        u = np.empty((count, self.size))
+        u = np.empty((count_draws(draws), self.size))
         for term in self.terms:
-            u[:, term.place] = draws[f"r_{term.effects.name}"][:, term.levels].reshape(count, -1)
+            u[:, term.places] = draws[f"r_{term.effects.name}"][:, term.levels]
         predictors = self.design.predictors
         shared = {name: linear_predictor(p, self.matrices, draws) for name, p in predictors.items()}
         for name, Z in self.Z.items():
@@ -121,6 +128,7 @@ def split_design(design: Design, of_row: Array, wanted: Array) -> Iterator[Fold]
         for name, predictor in design.predictors.items():
             for effects in predictor.effects:
                 if len(levels := own_levels(effects.grouping, matrices)):
-                    place = slice(start, start := start + len(levels) * len(effects.coding))
-                    terms.append(Term(name, effects, levels, place))
+                    places = np.arange(len(levels) * len(effects.coding)).reshape(len(levels), -1)
+                    terms.append(Term(name, effects, levels, start + places))
+                    start += places.size
         yield Fold(design, matrices, take_observed(observed, index), tuple(terms))

@@ -51,7 +51,8 @@ def _smoothed(tail: Array, cutoff: Array) -> tuple[Array, Array]:
         k, scale = _fit_pareto(excess)
         exponential = -np.log1p(-(np.arange(size) + 0.5) / size)
         quantiles = cutoff + scale * exponential * exprel(k * exponential)
-    is_flat = excess[:, -1:] < 1e-9
+    # The shape of a tail this short is that of rounding errors, and moves nothing.
+    is_flat = excess[:, -1:] < 1e-5
     is_fitted = np.isfinite(k) & np.isfinite(scale) & ~is_flat
     k = np.where(is_fitted, k, np.where(is_flat, np.nan, np.inf))
     return np.where(is_fitted, np.minimum(quantiles, 1), tail), k[:, 0]

@@ -4,7 +4,6 @@ It is made once, in the linear predictors, which the fold's own headings hold in
 population's coefficients are. It bears only on the noise of the integral, not on its value.
 """
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -23,37 +22,35 @@ _STEP = 1e-5
 class Quadratic:
     """Posterior means of `u`, and by cell of the predictors and the log likelihood's derivatives.
 
-    A direction's `centre` is the direction itself. `curvature` is minus the second derivative.
+    A direction's `centre` is the direction itself. `curvature` is minus the second derivative,
+    and `information` is the same in `u`, without any that is negative.
     """
 
     u: Array
     centre: Mapping[str, Array]
     gradient: Mapping[str, Array]
     curvature: Mapping[tuple[str, str], Array]
+    information: Array
 
     @classmethod
     def around(cls, given: Given) -> "Quadratic":
-        names, predictors = list(given.fold.Z), given.predictors(given.u)
+        Z, predictors = given.fold.Z, given.predictors(given.u)
         values, gradients = given.values(predictors), _gradients(given, predictors)
         centre, curvature = {}, {}
-        for name in names:
+        for name in Z:
             is_direction = given.fold.design.predictors[name].link.kind is Kind.DIRECTION
             eta = predictors[name]
             centre[name] = circular.mean(values[name], 0) if is_direction else eta.mean(axis=0)
             # Expected information would misjudge the very animals that the model fits worst.
             moved = _gradients(given, predictors | {name: eta + _STEP})
-            for other in names:
+            for other in Z:
                 curvature[name, other] = (gradients[other] - moved[other]).mean(axis=0) / _STEP
-        gradient = {name: gradients[name].mean(axis=0) for name in names}
-        return cls(given.u.mean(axis=0), centre, gradient, curvature)
+        gradient = {name: gradients[name].mean(axis=0) for name in Z}
+        sizes, axes = np.linalg.eigh(sum(Z[a] * x @ Z[b].T for (a, b), x in curvature.items()))
+        information = axes * np.maximum(sizes, 0) @ axes.T
+        return cls(given.u.mean(axis=0), centre, gradient, curvature, information)
 
-    def information(self, Z: Mapping[str, Array]) -> Array:
-        """The curvature in `u`, with none that is negative."""
-        whole = sum(Z[a] * bend @ Z[b].T for (a, b), bend in self.curvature.items())
-        sizes, axes = np.linalg.eigh(whole)
-        return axes * np.maximum(sizes, 0) @ axes.T
-
-    def follow(self, given: Given, inverses: Mapping[str, Array]) -> tuple[Array, Array]:
+    def follow(self, given: Given) -> tuple[Array, Array]:
         """For each draw, the `u` that comes nearest to the centre, and the gradient there."""
         Z, predictors = given.fold.Z, given.predictors(self.u)
         u, gaps = np.tile(self.u, (len(given.u), 1)), {}
@@ -62,12 +59,14 @@ class Quadratic:
             wanted = unbent + link.invert(centre - unbent) if link.anchored else centre
             gap = wanted - predictors[name]
             # Cells that move together by about half a turn must all go round the same way.
-            step = (near_mean(gap, axis=1) if link.is_periodic else gap) @ inverses[name]
+            step = (near_mean(gap, axis=1) if link.is_periodic else gap) @ given.fold.inverse_Z[
+                name
+            ]
             u, gap = u + step, gap - step @ Z[name]
             gaps[name] = wrap(gap) if link.is_periodic else gap
         gradient = sum(self.gradient[name] @ Z[name].T for name in Z) + np.zeros_like(u)
-        for a, b in itertools.product(Z, Z):
-            gradient += gaps[a] * self.curvature[a, b] @ Z[b].T
+        for (a, b), curvature in self.curvature.items():
+            gradient += gaps[a] * curvature @ Z[b].T
         return u, gradient
 
 

@@ -10,7 +10,7 @@ from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.pointwise import untallied
 from unwrap_stan.results.comparison.folds import Folds
-from unwrap_stan.results.comparison.marginal import Integrator
+from unwrap_stan.results.comparison.marginal import EFFORTS, Integrator
 from unwrap_stan.results.comparison.own_effects import split_design
 from unwrap_stan.results.comparison.psis import log_mean
 from unwrap_stan.results.fitted import Fitted
@@ -18,8 +18,6 @@ from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 
 Refit = Callable[[pd.DataFrame], Fit]
-
-_SAMPLES = 96
 
 
 def refitted_elpd(whole: Integrator, folds: Folds, number: int, refit: Refit) -> float:
@@ -37,8 +35,8 @@ def refitted_elpd(whole: Integrator, folds: Folds, number: int, refit: Refit) ->
     (before,), (after,) = (
         split_design(each, folds.of_row, np.array([number])) for each in (scored, without.design)
     )
-    quadratic = whole.approximate(before) if before.size else None
-    marginal = Integrator(without, whole.rng).estimate(after, quadratic, _SAMPLES)
+    quadratic = whole.approximate(before)
+    marginal = Integrator(without, whole.rng).estimate(after, quadratic, EFFORTS[-1])
     return float(log_mean(marginal.fresh))
 
 
