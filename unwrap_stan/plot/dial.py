@@ -88,7 +88,7 @@ class Dial:
         """Ticks on a straight axis that may run past the seam, named in the labels' range."""
         turn = self.units.turn
         if high - low > turn * _WIDE.get(self.units.name, np.inf):
-            step = turn / (4 if high - low > turn / 1.9 else 8)
+            step = turn / (4 if high - low > turn * 0.6 else 8)
             ticks = step * np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9)
         else:
             # Numbers are round on each side of the seam, even if a turn is not.

@@ -149,7 +149,7 @@ def _lay_out(kind: str, titles: list[str], ax: Axes | None) -> tuple[Figure, lis
     above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     grid, pair = above.add_gridspec(rows, columns), below.add_gridspec(1, 2)
     roses = [add_panel(above, grid[k], True) for k in range(count)]
-    return figure, roses, [add_panel(below, place, False) for place in pair]
+    return figure, roses, [add_panel(below, pair[k], False) for k in range(2)]
 
 
 def _draw_roses(ax: Any, sectors: Sectors, observed: Array, band: Array, largest: float) -> None:
