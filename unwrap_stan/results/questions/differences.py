@@ -80,7 +80,7 @@ def contrast(
     """
     report = Report.of(read_modelled(fit, "contrast"), thin, units, prob, draws, toward)
     design = report.whole.design
-    splits = list(by) if isinstance(by, list | tuple) else [] if by is None else [by]
+    splits: list[Any] = list(by) if isinstance(by, list | tuple) else [] if by is None else [by]
     if predictor in splits:
         raise UnwrapError(f'"{predictor}" cannot be both the predictor and in by=.')
     grid = condition_grid(design, [*splits, predictor], at)
@@ -175,7 +175,8 @@ def _differences(
 
 def _signed_sum(quantity: Quantity, places: Array, signs: Array, design: Design) -> Quantity:
     terms = quantity.draws[:, places]
-    total, measure, undetermined = terms @ signs, quantity.measure, np.zeros(len(places), bool)
+    total, measure = terms @ signs, quantity.measure
+    undetermined: Any = False
     if measure.is_circular:
         total, measure = shortest_turn(total, design), Measure.TURN
         undetermined = is_undetermined(quantity.draws, design)[places].any(axis=1)

@@ -66,7 +66,7 @@ def oriented(
     setting = Setting(design, grid, groups)
     posterior = _shares_above(setting, fitted.draws, count_samples(fitted), above)
     notes, prior = setting.notes, np.nan
-    if fitted.record.edit is None:
+    if fitted.known_priors is not None:
         groupings = [grouping.name for grouping in setting.looked_up]
         draws = prior_draws(design, fitted.priors, PRIOR_DRAWS, groupings, np.random.default_rng(0))
         prior = _shares_above(setting, draws, PRIOR_DRAWS, above).to_numpy()
