@@ -49,6 +49,8 @@ REFUSED = [
     ("I(g == '10')", "without its quotes", "I(g == '10')"),
     ("I(a > 'on')", "== or !=", "I(a > 'on')"),
     ("log(flag)", "where flag is 0 in row", "log(flag)"),
+    ("C(sqrt(g - 3))", "where g is 2", "C(sqrt(g - 3))"),
+    ("I(log(x) > 0)", "is not a number", "I(log(x) > 0)"),
     ("I(1e200 * x)", "Rescale it", "y ~ I(1e200 * x)"),
     ("x + I(2 * x)", 'follows from "x"', "I(2 * x)"),
     ("(1 | g) + (a | g)", "already varies by g", "a | g"),
@@ -128,6 +130,12 @@ def test_a_formula_past_a_limit_is_refused_quickly(words):
     with pytest.raises(us.FormulaError, match=words):
         design_of(f"y ~ {PAST_A_LIMIT[words]}", table=WIDE)
     assert time.process_time() - start < 3
+
+
+def test_a_matrix_past_the_limit_on_entries_is_refused(monkeypatch):
+    monkeypatch.setattr("unwrap_stan.design.coding.MOST_ENTRIES", 100)
+    with pytest.raises(us.DataError, match="3 columns on 48 distinct rows"):
+        design_of("y ~ x + z")
 
 
 def test_a_hundred_predictors_are_within_the_limits():

@@ -57,6 +57,7 @@ SAME = {
     "a byte order mark": lambda: CLEAN.rename(columns={"heading": "\ufeffheading"}),
     "spaces round a level": lambda: with_value("light", " on\u00a0"),
     "an invisible letter": lambda: with_value("light", "on\u200b"),
+    "padding from a fixed-width file": lambda: with_value("light", "on\0"),
     "headings as text": lambda: CLEAN.astype({"heading": str}),
     "headings with commas": lambda: CLEAN.assign(
         heading=CLEAN.heading.astype(str).str.replace(".", ",")

@@ -48,7 +48,7 @@ class Factor:
                     "condition, and other values have no meaning on a circle."
                 )
             return columns
-        labels = _labels(value, rows)
+        labels = _labels(self.expression, value, rows)
         codes = pd.Index(self.keys).get_indexer(labels.cat.categories)[labels.cat.codes]
         if (codes < 0).any():
             raise DataError(
@@ -105,15 +105,17 @@ def _evaluate(expression: Expression, rows: pd.DataFrame, state: dict[ast.AST, d
     return Categories(value) if isinstance(value, pd.Series) and is_categorical(value) else value
 
 
-def _labels(value: Categories, rows: pd.DataFrame) -> pd.Series:
+def _labels(expression: Expression, value: Categories, rows: pd.DataFrame) -> pd.Series:
     values = value.values.array if isinstance(value.values, pd.Series) else value.values
-    return as_categories(pd.Series(values, rows.index))
+    column = pd.Series(values, rows.index)
+    _refuse_undefined(expression, column.isna().to_numpy(), rows)
+    return as_categories(column)
 
 
 def _levels(expression: Expression, value: Categories, rows: pd.DataFrame) -> tuple[str, ...]:
     if np.shape(value.values) != (len(rows),):
         raise expression.place.error("C takes one column.")
-    seen = list(_labels(value, rows).cat.categories)
+    seen = list(_labels(expression, value, rows).cat.categories)
     levels = seen
     if value.levels is not None:
         asked = dict.fromkeys(
@@ -144,10 +146,13 @@ def _numeric_columns(expression: Expression, value: Any, rows: pd.DataFrame) -> 
         }
     except (TypeError, ValueError):
         raise expression.place.error("This does not give one number for each row.") from None
-    undefined = ~np.isfinite(list(columns.values())).all(axis=0)
+    _refuse_undefined(expression, ~np.isfinite(list(columns.values())).all(axis=0), rows)
+    return columns
+
+
+def _refuse_undefined(expression: Expression, undefined: Array, rows: pd.DataFrame) -> None:
     if undefined.any():
         where = " and".join(
             f" where {name} is {found(rows[name], undefined)}" for name in dict(expression.uses)
         )
         raise expression.place.error(f"{expression.label} is not a finite number{where}.")
-    return columns

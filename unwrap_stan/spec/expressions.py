@@ -277,6 +277,8 @@ def _evaluate(node: ast.expr, columns: Mapping[str, Any], state: dict[ast.AST, d
                 left, right = (np.asarray(value(side)).astype(str) for side in sides)
             else:
                 left, right = map(numbers, sides)
+                if np.isnan(left).any() or np.isnan(right).any():
+                    raise ValueError("on some rows, one side of the comparison is not a number")
             return _OPERATORS[type(node.ops[0])](left, right)
     assert isinstance(node, ast.Call)
     function = _called(node) or ""
