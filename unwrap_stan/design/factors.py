@@ -150,7 +150,7 @@ def _numeric_columns(expression: Expression, value: Any, rows: pd.DataFrame) -> 
     return columns
 
 
-def _refuse_undefined(expression: Expression, undefined: Array, rows: pd.DataFrame) -> None:
+def _refuse_undefined(expression: Expression, undefined: Any, rows: pd.DataFrame) -> None:
     if undefined.any():
         where = " and".join(
             f" where {name} is {found(rows[name], undefined)}" for name in dict(expression.uses)
