@@ -16,9 +16,9 @@ from comparison.quadrature import (
     softplus,
     wrapped_normal,
 )
-from prediction.chosen_draws import SAME_LIKELIHOOD, fit_with, flat, glm_draws, repeated
+from prediction.chosen_draws import OTHER_EFFECTS, fit_with, flat, glm_draws, repeated
 from scipy import special, stats
-from studies import GLM, GLMM, cue_study, fit_quietly, wrap
+from studies import GLM, GLMM, cue_study, fit_quietly
 
 import unwrap_stan as us
 from unwrap_stan.results.comparison import cross_validation
@@ -294,7 +294,13 @@ def test_groups_that_cannot_be_found_are_refused(by, message):
         us.loo(fit_with(GLM, cue_study(1, animals=2, rows=2), glm_draws()), by=by)
 
 
-def test_effects_are_not_integrated_out_of_an_edited_program():
-    draws = repeated(200, b_mu=[3], b_kappa=[4], sd_mu_animal=[1], r_mu_animal=np.zeros((12, 1)))
+def test_an_edit_stops_the_integration_only_if_it_changes_the_effects_distribution():
+    table = cue_study(1, animals=2, rows=2)
+    draws = repeated(200, b_mu=[3], b_kappa=[4], sd_mu_animal=[0], r_mu_animal=np.zeros((2, 1)))
+    harmless, changed = (
+        fit_with(OWN_DIRECTION, table, draws, edit=OTHER_EFFECTS | {"same_effects": same})
+        for same in (True, False)
+    )
+    assert us.loo(harmless, by="animal").elpd == pytest.approx(us.loo(changed).elpd)
     with pytest.raises(us.UnwrapError, match="edited program"):
-        us.loo(fit_with(OWN_DIRECTION, cue_study(1), draws, edit=SAME_LIKELIHOOD), by="animal")
+        us.loo(changed, by="animal")

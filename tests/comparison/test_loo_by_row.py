@@ -45,12 +45,13 @@ def test_loo_matches_exact_refits_across_the_seam_in_any_units(turn):
 
 
 def test_loo_is_arvizs_row_for_row():
-    fit = fit_with(GLM, TABLE, glm_draws(2000))
+    # The tail is then 150 draws, whichever way a version of ArviZ rounds its length.
+    fit = fit_with(GLM, TABLE, glm_draws(2500))
     ours, added = us.loo(fit).pointwise, us.log_likelihood(fit)
     theirs = az.loo(added, pointwise=True, reff=1.0)
     elpd = theirs.loo_i if az.__version__.startswith("0.") else theirs.elpd_i
-    assert ours.elpd.to_numpy() == pytest.approx(elpd.to_numpy(), abs=1e-3)
-    assert ours.pareto_k.to_numpy() == pytest.approx(theirs.pareto_k.to_numpy(), abs=0.02)
+    assert ours.elpd.to_numpy() == pytest.approx(elpd.to_numpy(), abs=1e-6)
+    assert ours.pareto_k.to_numpy() == pytest.approx(theirs.pareto_k.to_numpy(), abs=1e-3)
     in_sample = np.log(np.exp(flat(added.log_likelihood["heading"])).mean(axis=0))
     assert np.allclose(ours.p_loo + ours.elpd, in_sample)
 
@@ -165,4 +166,4 @@ def test_loo_never_holds_a_value_for_every_row_and_draw():
     us.loo(fit)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * 10_000 * 4000 / 10
+    assert peak < 8 * 10_000 * 4000 / 4

@@ -9,7 +9,7 @@ from unwrap_stan.results.posterior import label_posterior, label_stats
 from unwrap_stan.results.storage import to_fit
 
 OTHER_LIKELIHOOD = {"same_likelihood": False}
-SAME_LIKELIHOOD = {"same_likelihood": True}
+OTHER_EFFECTS = {"same_likelihood": True, "same_effects": False}
 
 
 def fit_with(formulas, table, draws, *, edit=None, prior_only=False, **options):

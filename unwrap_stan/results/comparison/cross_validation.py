@@ -1,5 +1,7 @@
 """How well a fit predicts headings, or whole animals, that it has not seen."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +24,7 @@ from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.prediction import count_samples
 
 LEAST_DRAWS = 100
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,8 @@ def cross_validate(fitted: Fitted, folds: Folds, refit: Refit | None = None) -> 
         raise UnwrapError(
             "refit is a function, such as lambda rows: us.Model(*formulas, data=rows).fit()."
         )
-    _refuse_edits(fitted, folds, refit)
+    if refit is not None or not folds.is_by_row:
+        _require_known_model(fitted)
     integrator = Integrator(fitted, np.random.default_rng(0))
     elpd, k, in_sample = _by_row(fitted) if folds.is_by_row else _by_group(integrator, folds)
     is_doubtful = k > k_limit(count_samples(fitted))
@@ -158,13 +162,14 @@ def warn_if_unreliable(result: Loo, subject: str) -> None:
         )
 
 
-def _refuse_edits(fitted: Fitted, folds: Folds, refit: Refit | None) -> None:
-    """An edit may have changed how the effects are distributed, or added effects of its own."""
-    is_known = fitted.record.has_models_likelihood and not fitted.design.effects
-    if fitted.record.edit is not None and not is_known and (refit or not folds.is_by_row):
+def _require_known_model(fitted: Fitted) -> None:
+    """New groups and refits are scored from the formulas, which an edit may have left behind."""
+    edit = fitted.record.edit
+    if edit is not None and not (edit["same_likelihood"] and edit.get("same_effects", True)):
         raise UnwrapError(
-            "by= and refit= need to know how the edited program treats new rows and groups, and "
-            "its log_lik does not say. Leave them out, to cross-validate by row."
+            "by= and refit= cannot use the model's formulas, because the edited program changes "
+            "the likelihood or the distribution of the group effects. Leave them out, to "
+            "cross-validate by row."
         )
 
 
@@ -176,10 +181,15 @@ def _by_row(fitted: Fitted) -> Array:
     if fitted.record.has_models_likelihood:
         kinds = distinct_rows(np.column_stack([design.cells.of_row, design.headings]))
     rows = np.unique(kinds, return_index=True)[1]
-    results = np.empty((3, len(rows)))
-    for positions, log_densities in row_log_densities(fitted, rows):
-        results[:, positions] = *leave_out(log_densities), log_mean(log_densities)
-    return results[:, kinds]
+
+    def score(some: Array) -> Array:
+        results = np.empty((3, len(some)))
+        for positions, log_densities in row_log_densities(fitted, some):
+            results[:, positions] = *leave_out(log_densities), log_mean(log_densities)
+        return results
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return np.hstack(list(threads.map(score, np.array_split(rows, _THREADS))))[:, kinds]
 
 
 def _by_group(integrator: Integrator, folds: Folds) -> Array:

@@ -64,7 +64,8 @@ def _fit_pareto(excess: Array) -> tuple[Array, Array]:
     points = 30 + math.isqrt(size)
     quartile = excess[:, int(size / 4 + 0.5) - 1, None]
     rates = (np.sqrt(points / (np.arange(points) + 0.5)) - 1) / (3 * quartile) - 1 / excess[:, -1:]
-    products = rates[:, :, None] * excess[:, None]
+    # This is most of the work, and it only weights the candidates, so single precision serves.
+    products = rates[:, :, None].astype(np.float32) * excess[:, None].astype(np.float32)
     shapes = np.log1p(products, out=products).mean(axis=2)
     profile = size * (np.log(rates / shapes) - shapes - 1)
     rate = (softmax(profile, axis=1) * rates).sum(axis=1, keepdims=True)
