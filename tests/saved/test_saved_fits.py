@@ -70,7 +70,9 @@ def test_every_function_gives_the_same_in_a_fresh_process_that_never_runs_stan(f
     edited.to_netcdf(files[1])
 
     here = [fingerprints(fit), fingerprints(edited)]
-    assert json.loads(python(HERE / "fingerprints.py", *files)) == here
+    there = json.loads(python(HERE / "fingerprints.py", *files))
+    for ours, theirs in zip(here, there, strict=True):
+        assert ours == theirs
     answered = [{name for name, x in each.items() if "refused" not in x} for each in here]
     assert answered[0] >= {
         *("summary", "diagnose", "predict", "log_likelihood", "posterior_predictive", "loo"),
