@@ -137,6 +137,16 @@ def test_a_named_animal_keeps_its_own_site_and_sex():
     assert means(us.conditions(fit)).resultant_between == pytest.approx(np.exp(-0.34 / 2))
 
 
+def test_an_animal_has_no_effect_of_its_own_under_a_cue_that_it_never_met():
+    table = cue_study(1, animals=2).query("animal == 'a001' or cue == 0")
+    own = {"sd_mu_animal_cue": [1], "r_mu_animal_cue": [[0.1], [0.2], [0.4]]}
+    draws = repeated(4, b_mu=[0, 1], b_kappa=[3], **own)
+    fit = fit_with(["heading ~ cue + (1 | animal:cue)"], table, draws)
+    assert means(us.conditions(fit, "cue", groups="fitted"), cue=1).direction == pytest.approx(1.4)
+    with pytest.raises(us.DataError, match="No fitted level"):
+        us.conditions(fit, at={"animal": "a000", "cue": 1})
+
+
 def test_a_continuous_predictor_is_taken_at_its_quartiles_or_as_given():
     table = pd.DataFrame({"heading": np.sin(np.arange(101)), "x": np.arange(101.0)})
     fit = fit_with(SLOPE, table, repeated(4, b_mu=[0, 0.01], b_kappa=[3, 0]))
@@ -191,6 +201,7 @@ def test_uniform_headings_have_no_resultant_and_no_direction():
         ([], {"at": {"cue": 0.5}}, "no meaning on a circle"),
         ([], {"at": {"cue": []}}, "no values"),
         ([], {"at": {"cue": None}}, "Fill or drop"),
+        ([], {"at": {"cue": [[0, 1], [1]]}}, "lists or arrays"),
         ([], {"at": "cue"}, "at is a dict"),
         ([], {"at": {"animal": "a9"}}, 'no animal "a9"'),
         ([], {"groups": "typicl"}, 'Did you mean "typical"'),

@@ -128,7 +128,8 @@ def labels_of(levels: pd.DataFrame) -> pd.MultiIndex:
 
 
 def _values_given(design: Design, name: str, values: Any) -> pd.Series:
-    listed = [values] if np.ndim(values) == 0 and not isinstance(values, set) else list(values)
+    is_several = pd.api.types.is_list_like(values) and not isinstance(values, Mapping)
+    listed = list(values) if is_several else [values]
     if not listed:
         raise UnwrapError(f'at gives no values for "{name}".')
     return read_like(design.table.rows, pd.DataFrame({name: listed}), [name])[
