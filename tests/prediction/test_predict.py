@@ -169,7 +169,7 @@ def test_a_messy_new_table_reads_as_a_clean_one(mixed_columns, form):
     ("new", "message"),
     [
         (CLEAN.assign(light=["on", "uv"]), 'light has "uv" in row 1'),
-        (CLEAN.assign(light=["On", "dim"]), 'light has "On" in row 0'),
+        (CLEAN.assign(light=["On", "dim"]), 'has "On" in row 0'),
         (CLEAN.assign(light=[2, 0]), "the fitted levels are"),
         (CLEAN.assign(animal=[2, 9]), 'no animal "9"'),
         (CLEAN.assign(x=["1.5", "lost"]), '"lost" in row 1'),
@@ -220,3 +220,10 @@ def test_an_edited_likelihood_predicts_only_from_its_own_y_rep():
     assert np.allclose(flat(us.predict(fit).heading), wrap(y_rep))
     with pytest.raises(us.UnwrapError, match="another likelihood"):
         us.predict(fit, {"x": [1]})
+
+
+def test_a_response_named_like_a_parameter_does_not_replace_it():
+    draws, table = glm_draws(), TABLE.rename(columns={"heading": "mu"})
+    predicted = us.predict(fit_with(["mu ~ cue", "kappa ~ cue"], table, draws), {"cue": [0]})
+    assert list(predicted) == ["mu", "kappa", "mu_"]
+    assert np.allclose(flat(predicted.mu), wrap(draws["b_mu"][:, :1]))

@@ -105,6 +105,8 @@ def simulate_rows(
 ) -> dict[str, Array]:
     """These parameters and the headings, each as draws by rows, ready to report."""
     design, response = fitted.design, response_variable(fitted.design)
+    if response in parameters:
+        response += "_"
     if not isinstance(seed, Integral | None) or (seed is not None and seed < 0):
         raise UnwrapError(f"seed is a whole number from 0 up, not {seed!r}.")
 
