@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 
 from unwrap_stan.circular import Array, wrap
+from unwrap_stan.codegen.headings import Data, by_cell, by_row
 from unwrap_stan.design.design import Design, Matrices, Predictor
 from unwrap_stan.design.groups import Effects
-from unwrap_stan.design.priors import Assigned, Priors
+from unwrap_stan.design.priors import TIE, Assigned, Priors, mean_row
 from unwrap_stan.forward.families import Observed
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids
 from unwrap_stan.pilot.block import block_diagonal
 from unwrap_stan.pilot.pilot import Pilot
 
-Data = dict[str, Any]
 
 
 def stan_data(
     design: Design, pilot: Pilot, turns: Mapping[str, Array], wanted: Collection[str]
 ) -> Data:
     """Those of the wanted names that the model can supply, by row or by cell, in that order."""
-    data: Data = {"prior_only": int(pilot.is_prior_only)} | _cells(design)
+    data: Data = {"prior_only": int(pilot.is_prior_only)} | by_cell(design)
     if "N" in wanted:
-        data |= _rows(design)
+        data |= by_row(design)
+    data |= {f"mean_X_{name}": mean_row(design, name) for name in pilot.priors.tied}
+    data["prior_tie"] = np.array(TIE)
     data |= {f"N_{grouping.name}": len(grouping) for grouping in design.groupings}
     for name, predictor in design.predictors.items():
         data |= _coefficients(predictor, pilot.priors)
@@ -45,33 +47,6 @@ def sd_limits(own: Sequence[Assigned]) -> tuple[Array, Array, Array]:
     is_free = np.array([a.prior.family != "constant" for a in own])
     lower, upper = np.transpose([a.prior.support for a in own])[:, is_free]
     return is_free, np.maximum(lower, 0), upper
-
-
-def _cells(design: Design) -> Data:
-    resultant = (
-        Observed.by_cell(design).resultant if design.has_response else 0 * design.cell_counts
-    )
-    return {
-        "N_cells": len(design.cells),
-        "cell_n": design.cell_counts,
-        "cell_direction": np.angle(resultant),
-        "cell_resultant": np.abs(resultant),
-    } | _matrices(design.matrices, prefix="cell_")
-
-
-def _rows(design: Design) -> Data:
-    headings = wrap(design.headings) if design.has_response else 0.0 * design.counts
-    by_row = _matrices(design.matrices.take(design.cells.of_row), prefix="")
-    return {"N": len(headings), design.response_name: headings, "count": design.counts} | by_row
-
-
-def _matrices(matrices: Matrices, prefix: str) -> Data:
-    return {
-        **{f"{prefix}X_{name}": X for name, X in matrices.X.items()},
-        **{f"{prefix}offset_{name}": offset for name, offset in matrices.offset.items()},
-        **{f"{prefix}Z_{name}": Z for name, Z in matrices.Z.items()},
-        **{prefix + name: level + 1 for name, level in matrices.level.items()},
-    }
 
 
 def _prior_numbers(own: Sequence[Assigned]) -> Array:

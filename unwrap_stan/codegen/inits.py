@@ -18,6 +18,7 @@ def starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> d
         name, levels = effects.name, pilot.effects[effects.name]
         sd = np.sqrt(np.diag(levels.covariance))
         L = np.linalg.cholesky(levels.covariance / np.outer(sd, sd))
+        sd /= effects.folds
         is_free, lower, upper = sd_limits(pilot.priors.of[f"sd_{name}"])
         margin = 0.01 * np.minimum(upper - lower, sd[is_free])
         moved = sd[is_free] * np.exp(rng.uniform(-0.3, 0.3, is_free.sum()))
@@ -28,6 +29,6 @@ def starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> d
         z = rng.uniform(-1, 1, levels.mode.shape)
         if not design.spec.is_adaptive:
             r = levels.mode + np.einsum("jab,jb->ja", np.linalg.cholesky(levels.doubt), z)
-            z = np.linalg.solve(sd[:, None] * L, r.T).T
+            z = np.linalg.solve(effects.folds * sd[:, None] * L, r.T).T
         inits[f"z_{name}"] = z
     return inits

@@ -8,16 +8,24 @@ import jinja2
 
 from unwrap_stan.codegen.views import parameter_view
 from unwrap_stan.design.design import Design
-from unwrap_stan.design.priors import Priors
+from unwrap_stan.design.priors import TIE, Priors
 
 
 def write_program(design: Design, priors: Priors) -> str:
     spec = design.spec
     parameters = [parameter_view(predictor, priors) for predictor in design.predictors.values()]
+    mixed_by = design.bond.name if design.bond and spec.family.by else ""
     context = {
         "formulas": [formula.text for formula in spec.formulas.values()]
         or spec.arguments["formulas"],
-        "family": spec.family.name,
+        "family": "" if spec.family.likelihood == spec.family.name else spec.family.name,
+        "likelihood": spec.family.likelihood,
+        "is_axial": spec.family.folds > 1,
+        "components": spec.family.components,
+        "has_lures": bool(spec.lures),
+        "mixed_by": mixed_by,
+        "track": spec.track,
+        "has_instant": "instant" in design.predictors,
         "response": design.response_name,
         "response_label": spec.response.label,
         "has_counts": spec.counts is not None,
@@ -25,7 +33,9 @@ def write_program(design: Design, priors: Priors) -> str:
         "is_adaptive": spec.is_adaptive,
         "N": "N_cells" if spec.collapse else "N",
         "cell": "cell_" if spec.collapse else "",
-        "groupings": [grouping.name for grouping in design.groupings],
+        "groupings": list(dict.fromkeys(filter(None, [*(g.name for g in design.groupings), mixed_by]))),
+        "tied": [p for p in parameters if p.name in priors.tied],
+        "tie": f"student_t({TIE[0]:g}, 0, {TIE[1]:g})",
         "parameters": parameters,
         "correlated": [g for p in parameters for g in p.groups if g.is_correlated],
     }

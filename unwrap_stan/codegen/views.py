@@ -21,6 +21,7 @@ class Run:
     """Neighbouring elements, counted from 1, whose priors share one statement."""
 
     family: str
+    is_on_angles: bool
     arguments: range
     numbers: list[str]
     is_centred: bool
@@ -64,6 +65,7 @@ class VectorView:
     has_constants: bool
     is_bounded: bool
     prior: VectorPrior
+    is_axial: bool
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def parameter_view(predictor: Predictor, priors: Priors) -> ParameterView:
     own = priors.of[f"b_{predictor.name}"]
     return ParameterView(
         **_vector(predictor.name, predictor.coding, predictor.angles, own, least=-np.inf),
+        is_axial=predictor.folds > 1,
         link=predictor.link.stan_function,
         is_anchored=predictor.link.anchored,
         has_offset=bool(predictor.offsets),
@@ -111,6 +114,7 @@ def _group_view(effects: Effects, priors: Priors, coarser: list[Effects]) -> Gro
     name = effects.name
     return GroupView(
         **_vector(name, effects.coding, effects.angles, priors.of[f"sd_{name}"], least=0),
+        is_axial=effects.folds > 1,
         grouping=effects.grouping.name,
         is_correlated=effects.is_correlated,
         correlation_prior="".join(str(a.prior) for a in priors.of.get(f"cor_{name}", ())),
@@ -151,6 +155,7 @@ def _vector_prior(own: Sequence[Assigned], angles: int) -> VectorPrior:
         runs.append(
             Run(
                 family,
+                is_on_angles=last <= angles and own[0].coefficient.kind == "b",
                 arguments=range(1, 1 + len(own[first - 1].prior.numbers) * (family != "constant")),
                 numbers=numbers if len(set(numbers)) > 1 else numbers[:1],
                 is_centred=is_centred,

@@ -28,7 +28,7 @@ def find_cells(rows: pd.DataFrame, columns: Sequence[str]) -> Cells:
     of_row = np.zeros(len(rows), dtype=np.intp)
     if columns:
         by_position = rows[list(columns)].reset_index(drop=True)
-        of_row = by_position.groupby(list(columns), observed=True).ngroup().to_numpy()
+        of_row = by_position.groupby(list(columns), observed=True, dropna=False).ngroup().to_numpy()
     first = np.unique(of_row, return_index=True)[1]
     return Cells(rows[list(columns)].iloc[first], of_row)
 

@@ -1,13 +1,13 @@
 """The design: each parameter's predictor, coded from the table, and its matrices by cell."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.circular import Array
+from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import Cells, find_cells, sum_by
 from unwrap_stan.design.checks import check_columns, check_levels
 from unwrap_stan.design.coding import Coding, code_terms
@@ -21,19 +21,22 @@ from unwrap_stan.design.groups import (
 )
 from unwrap_stan.design.standardise import Standard, standardise
 from unwrap_stan.design.table import Table
+from unwrap_stan.design.tracks import PREVIOUS
+from unwrap_stan.errors import DataError
 from unwrap_stan.spec.formula import Formula, GroupTerm
 from unwrap_stan.spec.links import Kind, Link
 from unwrap_stan.spec.names import numbered, stan_name
 from unwrap_stan.spec.place import Place
 from unwrap_stan.spec.spec import Spec
 
-MOST_COLUMNS = 300
-MOST_EFFECTS = 20
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """How one parameter depends on the table. Its coefficients are `b_<name>`."""
+    """How one parameter depends on the table. Its coefficients are `b_<name>`.
+
+    Times `folds`, which is 2 on an axis, its angles repeat every whole turn.
+    """
 
     name: str
     link: Link
@@ -41,6 +44,7 @@ class Predictor:
     standard: Standard
     offsets: tuple[Factor, ...]
     effects: tuple[Effects, ...]
+    folds: int
 
     @property
     def angles(self) -> int:
@@ -51,24 +55,35 @@ class Predictor:
 @dataclass(frozen=True)
 class Matrices:
     """Some rows as numbers. `X` and `offset` go by parameter, `Z` by the name of the effects,
-    and `level` by that of the grouping, with -1 for a level that was not fitted."""
+    and `level` by that of the grouping, with -1 for a level that was not fitted.
+
+    `known` holds the angles that a density needs beside its parameters: lures, with NaN for
+    those not shown, or the previous heading. On a track, `before` is for the previous rows.
+    """
 
     X: Mapping[str, Array]
     offset: Mapping[str, Array]
     Z: Mapping[str, Array]
     level: Mapping[str, Array]
+    known: Mapping[str, Array] = field(default_factory=dict)
+    before: "Matrices | None" = None
 
     def take(self, index: Array | slice) -> "Matrices":
-        parts = (self.X, self.offset, self.Z, self.level)
-        return Matrices(*({name: values[index] for name, values in part.items()} for part in parts))
+        parts = (self.X, self.offset, self.Z, self.level, self.known)
+        X, offset, Z, level, known = ({n: x[index] for n, x in part.items()} for part in parts)
+        return Matrices(X, offset, Z, level, known, self.before and self.before.take(index))
 
 
 @dataclass(frozen=True)
 class Design:
+    """`bond` holds the levels within which rows depend on each other: the tracks, or the animals
+    that each keep one component of a mixture."""
+
     spec: Spec
     table: Table
     cells: Cells
     predictors: Mapping[str, Predictor]
+    bond: Grouping | None = None
 
     @property
     def has_response(self) -> bool:
@@ -87,7 +102,7 @@ class Design:
     @cached_property
     def counts(self) -> Array:
         """How many headings each row stands for."""
-        return _counts(self.spec, self.table)
+        return counts_of(self.spec, self.table)
 
     @cached_property
     def cell_counts(self) -> Array:
@@ -108,7 +123,50 @@ class Design:
 
     @property
     def groupings(self) -> list[Grouping]:
+        """Those that have effects."""
         return list({e.grouping.name: e.grouping for e in self.effects}.values())
+
+    @cached_property
+    def bond_of_row(self) -> Array:
+        assert self.bond is not None
+        return self.bond.index(self.table.rows)
+
+    @property
+    def previous_row(self) -> Array:
+        """On a track, the position of the row that each row follows, or else -1."""
+        return self.table.rows[PREVIOUS].to_numpy()
+
+    @cached_property
+    def points(self) -> Cells:
+        """The sets of rows that the likelihood can take as one.
+
+        They are the cells, but for a mixture by row, where the headings must be equal too, and
+        for tracks, where each row stands alone.
+        """
+        if self.spec.track is not None:
+            return Cells(self.table.rows, np.arange(len(self.table.rows)))
+        if not (self.spec.family.mixes_rows and self.has_response):
+            return self.cells
+        rows = pd.DataFrame({"cell": self.cells.of_row, "heading": wrap(self.headings)})
+        return find_cells(rows, list(rows))
+
+    @cached_property
+    def point_matrices(self) -> Matrices:
+        if self.points is self.cells:
+            return self.matrices
+        if self.spec.track is not None:
+            return self.row_matrices(slice(None))
+        return self.matrices.take(self.points.rows["cell"].to_numpy())
+
+    def row_matrices(self, rows: Array | slice) -> Matrices:
+        """For rows of the fitted table. A row that starts a track is its own previous row."""
+        matrices = self.matrices.take(self.cells.of_row[rows])
+        if self.spec.track is None:
+            return matrices
+        previous = self.previous_row[rows]
+        previous = np.where(previous < 0, np.arange(len(self.counts))[rows], previous)
+        known = {"previous": self.headings[previous] if self.has_response else 0.0 * previous}
+        return replace(matrices, known=known, before=self.matrices.take(self.cells.of_row[previous]))
 
     @cached_property
     def matrices(self) -> Matrices:
@@ -146,85 +204,16 @@ class Design:
                 g.name: g.index(rows) if set(g.columns) <= set(rows) else np.full(len(rows), -1)
                 for g in self.groupings
             },
+            known={
+                f"lure{number}": self.spec.units.to_radians(rows[column])
+                for number, column in enumerate(self.spec.lures, start=1)
+            },
         )
 
 
-def build_design(spec: Spec, table: Table) -> Design:
-    cells = find_cells(table.rows, list(dict.fromkeys(name for name, _, _ in spec.uses)))
-    learner = _Learner(spec, cells.rows, cells.total(_counts(spec, table)))
-    predictors = {name: learner.predictor(name, spec.formulas[name]) for name in spec.formulas}
-    return Design(spec, table, cells, predictors)
-
-
-def _counts(spec: Spec, table: Table) -> Array:
+def counts_of(spec: Spec, table: Table) -> Array:
     if spec.counts is None:
         return np.ones(len(table.rows), dtype=np.int64)
     return table.rows[spec.counts].to_numpy()
 
 
-class _Learner:
-    """Learns the coding from one row of each cell, with the cell's count as its weight."""
-
-    def __init__(self, spec: Spec, rows: pd.DataFrame, counts: Array) -> None:
-        self.spec, self.rows, self.counts = spec, rows, counts
-        self.groupings: dict[frozenset[str], Grouping] = {}
-
-    def predictor(self, name: str, formula: Formula) -> Predictor:
-        link, whole = self.spec.links[name], Place(formula.text, 0, len(formula.text))
-        expressions = {factor.label: factor for factor in formula.factors}
-        factors = {k: learn_factor(e, self.rows, self.counts) for k, e in expressions.items()}
-        coding = code_terms(formula.terms, factors, whole, MOST_COLUMNS)
-        X = coding.matrix(self.rows)
-        check_columns(coding, X, whole)
-        effects: list[Effects] = []
-        for term in formula.groups:
-            effects.append(self._effects(name, term, factors, earlier=effects))
-        offsets = (learn_factor(offset, self.rows, self.counts) for offset in formula.offsets)
-        return Predictor(
-            name,
-            link,
-            coding,
-            standardise(coding, X, self.counts, link),
-            tuple(replace(offset, is_indicator=False) for offset in offsets),
-            tuple(effects),
-        )
-
-    def _effects(
-        self, parameter: str, term: GroupTerm, factors: Mapping[str, Factor], earlier: list[Effects]
-    ) -> Effects:
-        link = self.spec.links[parameter]
-        grouping = self._grouping(tuple(column.label for column in term.by))
-        coding = code_terms(term.terms, factors, term.place, MOST_EFFECTS)
-        if not link.anchored:
-            coding = with_near_origins(coding, self.rows, self.counts)
-        Z = coding.matrix(self.rows)
-        check_columns(coding, Z, term.place)
-        level = grouping.index(self.rows)
-        check_levels(term, grouping.label, len(coding), sum_by(level, self.counts))
-        for other in earlier:
-            repeated = {c.label for c in coding.columns} & {c.label for c in other.coding.columns}
-            pairs = len(set(zip(level, other.grouping.index(self.rows), strict=True)))
-            if repeated and pairs == len(grouping) == len(other.grouping):
-                raise term.place.error(
-                    f"{min(repeated)} already varies by {other.grouping.label}, which splits the "
-                    "rows in the same way. Remove it from one of the two terms."
-                )
-        return Effects(
-            numbered(f"{parameter}_{grouping.name}", (other.name for other in earlier)),
-            grouping,
-            coding,
-            is_correlated=term.correlated and len(coding) > 1,
-            angles=coding.indicators * link.is_periodic,
-            scale=column_spreads(coding, Z, self.counts),
-        )
-
-    def _grouping(self, columns: tuple[str, ...]) -> Grouping:
-        key = frozenset(columns)
-        if key not in self.groupings:
-            taken = [
-                stan_name(self.spec.response.label),
-                *(g.name for g in self.groupings.values()),
-            ]
-            name = stan_name("_".join(columns), taken, is_group=True)
-            self.groupings[key] = learn_grouping(name, columns, self.rows)
-        return self.groupings[key]

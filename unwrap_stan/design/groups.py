@@ -41,6 +41,7 @@ class Effects:
     """One group term. Its variables are `r_<name>`, `sd_<name>` and `cor_<name>`.
 
     The first `angles` effects are angles. `scale` is the spread of each slope's column.
+    Times `folds`, which is 2 on an axis, the angles repeat every whole turn.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Effects:
     is_correlated: bool
     angles: int
     scale: Array
+    folds: int = 1
 
 
 def learn_grouping(name: str, columns: tuple[str, ...], rows: pd.DataFrame) -> Grouping:

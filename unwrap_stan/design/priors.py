@@ -1,7 +1,7 @@
 """Every prior in force: the user's own, matched to coefficients, and the defaults for the rest."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,17 @@ from unwrap_stan.design.coefficients import (
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.errors import PriorError, listing, suggestion
 from unwrap_stan.spec.distributions import DISTRIBUTIONS, Prior
+from unwrap_stan.spec.links import Kind
 
 _FOR_ANGLES = ("circular_uniform", "von_mises", "normal", "constant")
 _FOR_LINES = (*(name for name, d in DISTRIBUTIONS.items() if d.twin), "constant")
+
+# The degrees of freedom and the scale of the Student t on the difference of two log kappas.
+TIE = (4.0, 1.0)
+
+# Of the log odds between free modes. It is close to beta(4, 4) on the weight, and keeps a mode
+# from fading out, which would leave its direction and kappa adrift.
+_FREE_MODES_SCALE = 0.4
 
 
 @dataclass(frozen=True)
@@ -53,30 +61,43 @@ class Floor:
 
 @dataclass(frozen=True)
 class Priors:
-    """`of` goes by variable and `floors` by parameter."""
+    """`of` goes by variable and `floors` by parameter. `tied` are the kappas whose logs, at the
+    means of their predictors, are loosely held together."""
 
     of: Mapping[str, tuple[Assigned, ...]]
     floors: Mapping[str, Floor]
+    tied: tuple[str, ...] = ()
 
     def centring(self, predictor: Predictor) -> Array:
         """Multiplies the coefficients to give the quantities that their priors are on."""
         is_centred = np.array([a.is_centred for a in self.of[f"b_{predictor.name}"]], dtype=bool)
         return np.where(is_centred[:, None], predictor.standard.centring, np.eye(len(is_centred)))
 
+    def with_angles_times(self, factor: float) -> "Priors":
+        def rescaled(one: Assigned) -> Assigned:
+            is_plain = one.coefficient.measure is Measure.PLAIN
+            return one if is_plain else replace(one, prior=one.prior.rescaled(factor))
+
+        return replace(self, of={name: tuple(map(rescaled, own)) for name, own in self.of.items()})
+
 
 def resolve_priors(design: Design, scales: Mapping[str, KappaScale]) -> Priors:
     chosen = _users_priors(design)
     of: dict[str, tuple[Assigned, ...]] = {}
-    floors = {}
+    floors, tied = {}, []
     for name, predictor in design.predictors.items():
         of[f"b_{name}"] = ()
         for default in _defaults(design, predictor, scales.get(name, KappaScale())):
             variable = default.coefficient.variable
             of[variable] = (*of.get(variable, ()), chosen.get(default.coefficient.name, default))
         own = of[f"b_{name}"]
-        if predictor.link.floor is not None and own and all(a.source != "user" for a in own):
-            floors[name] = _floor(design, predictor, predictor.link.floor)
-    return Priors(of, floors)
+        if own and all(a.source != "user" for a in own):
+            if predictor.link.floor is not None:
+                floors[name] = _floor(design, predictor, predictor.link.floor)
+            if any(name == c.kappa for c in design.spec.family.components):
+                tied += [] if predictor.offsets else [name]
+    # Left free, one of two kappas can shrink onto a few rows, or spread until it is uniform.
+    return Priors(of, floors, tuple(tied) if len(tied) > 1 else ())
 
 
 def priors_to_plain(priors: Priors) -> dict[str, Any]:
@@ -87,6 +108,7 @@ def priors_to_plain(priors: Priors) -> dict[str, Any]:
             for variable, own in priors.of.items()
         },
         "floors": {n: [f.conditions.tolist(), f.limit, f.weight] for n, f in priors.floors.items()},
+        "tied": priors.tied,
     }
 
 
@@ -101,7 +123,11 @@ def priors_from_plain(design: Design, plain: Mapping[str, Any]) -> Priors:
         for variable, own in plain["of"].items()
     }
     floors = {n: Floor(np.array(rows), *rest) for n, (rows, *rest) in plain["floors"].items()}
-    return Priors(of, floors)
+    return Priors(of, floors, tuple(plain.get("tied", ())))
+
+
+def mean_row(design: Design, name: str) -> Array:
+    return np.average(design.matrices.X[name], axis=0, weights=design.cell_counts)
 
 
 def condition_means(design: Design, predictor: Predictor) -> Array:
@@ -136,6 +162,9 @@ def priors_table(design: Design, priors: Priors) -> pd.DataFrame:
     for name, floor in priors.floors.items():
         note = "on the linear predictor in each condition"
         rows[f"floor_{name}"] = (f"soft_floor({floor.limit:.4g})", "", "default", note)
+    if priors.tied:
+        note = f"on the differences between the logs of {', '.join(priors.tied)}"
+        rows["tie_kappa"] = (f"student_t({TIE[0]:g}, 0, {TIE[1]:g})", "", "default", note)
     return pd.DataFrame.from_dict(rows, "index", columns=["prior", "unit", "source", "note"])
 
 
@@ -144,18 +173,21 @@ def _defaults(design: Design, predictor: Predictor, kappas: KappaScale) -> Itera
     size = kappas.largest if defaults.from_data else 1.0
     centre = kappas.mean if defaults.from_data else defaults.centre[0]
 
-    def normal(c: Coefficient, location: float, scale: float, is_slope: bool) -> Assigned:
+    def normal(
+        c: Coefficient, location: float, scale: float, is_slope: bool, family: str = "normal"
+    ) -> Assigned:
         source = "default, scaled to the data" if defaults.from_data or is_slope else "default"
         is_centred = c.kind == "b" and bool(standard.is_centred[c.index])
-        return Assigned(
-            c, Prior("normal", (float(location), float(scale * size))), source, is_centred
-        )
+        prior = Prior(family, (float(location), float(scale * size)))
+        return Assigned(c, prior, source, is_centred)
 
     for k, b in enumerate(b_coefficients(predictor)):
         if k < predictor.angles:
             yield Assigned(b, Prior("circular_uniform"), "default")
         elif standard.constant[k]:
-            yield normal(b, centre - _mean_offset(design, predictor), defaults.centre[1], False)
+            scale = _FREE_MODES_SCALE if _weighs_free_modes(design, predictor) else defaults.centre[1]
+            location = centre - _mean_offset(design, predictor)
+            yield normal(b, location, scale, False, defaults.centre_family)
         elif k < predictor.coding.indicators:
             yield normal(b, 0, defaults.indicator, False)
         else:
@@ -165,6 +197,13 @@ def _defaults(design: Design, predictor: Predictor, kappas: KappaScale) -> Itera
             yield normal(sd, 0, defaults.sd / effects.scale[k], k >= effects.coding.indicators)
         if effects.is_correlated:
             yield Assigned(_whole_correlation(effects.name), Prior("lkj", (2.0,)), "default")
+
+
+def _weighs_free_modes(design: Design, predictor: Predictor) -> bool:
+    """Whether it is the log odds between two components that each find their own direction."""
+    pair = [c for c in design.spec.family.components if c.log_odds in (predictor.name, None)]
+    directions = {c.direction for c in pair if c.direction}
+    return len(directions) == 2 and all(len(design.predictors[d].coding) for d in directions)
 
 
 def _whole_correlation(owner: str) -> Coefficient:

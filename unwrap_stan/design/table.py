@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from unwrap_stan.design.columns import (
     without_blanks,
 )
 from unwrap_stan.design.times import as_times
+from unwrap_stan.design.tracks import PREVIOUS, previous_rows
 from unwrap_stan.design.values import tidy
 from unwrap_stan.errors import DataError, suggestion, warn
 from unwrap_stan.spec.expressions import Use
@@ -73,6 +74,10 @@ def read_table(spec: Spec, frame: pd.DataFrame) -> Table:
     rows = given[kept].copy()
     for name in rows:
         rows[name] = _read_column(spec, rows[name], uses.get(name)).array
+    if spec.track is not None:
+        track = _with_dropped(rows[spec.track].astype(object), given, kept, as_categories)
+        time = None if spec.time is None else _with_dropped(rows[spec.time], given, kept, as_times)
+        rows[PREVIOUS] = previous_rows(track, time, kept)
     return Table(rows, kept)
 
 
@@ -177,6 +182,17 @@ def _given_columns(spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {name: without_blanks(column).array for name, column in columns.items()}, frame.index
     )
+
+
+def _with_dropped(
+    read: pd.Series, given: pd.DataFrame, kept: Array, reader: Callable[[pd.Series], pd.Series]
+) -> pd.Series:
+    """A column of the kept rows, with what the dropped rows hold put back in their places."""
+    whole = read.set_axis(np.flatnonzero(kept)).reindex(range(len(kept)))
+    present = given[read.name].notna().to_numpy()
+    if (present & ~kept).any():
+        whole[present] = np.asarray(reader(given[read.name][present]))
+    return whole
 
 
 def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:

@@ -13,15 +13,21 @@ Draws = Mapping[str, Array]
 
 
 def parameter_values(design: Design, matrices: Matrices, draws: Draws) -> dict[str, Array]:
-    """Each parameter, as draws by rows. Effects whose `r_` is not among the draws are zero."""
-    return {
-        name: apply_link(
-            predictor.link,
-            linear_predictor(predictor, matrices, draws),
-            anchor(predictor, matrices, draws),
-        )
-        for name, predictor in design.predictors.items()
-    }
+    """Each parameter and known angle, as draws by rows, with weights as log odds.
+
+    Effects whose `r_` is not among the draws are zero.
+    """
+    values = {name: _value(p, matrices, draws) for name, p in design.predictors.items()}
+    for name, known in matrices.known.items():
+        values[name] = np.broadcast_to(known, (count_draws(draws), len(known)))
+    if matrices.before and "instant" in values:
+        values["turn"] = values["mu"] - _value(design.predictors["mu"], matrices.before, draws)
+    return values
+
+
+def _value(predictor: Predictor, matrices: Matrices, draws: Draws) -> Array:
+    eta = linear_predictor(predictor, matrices, draws)
+    return apply_link(predictor.link, eta, anchor(predictor, matrices, draws))
 
 
 def linear_predictor(predictor: Predictor, matrices: Matrices, draws: Draws) -> Array:

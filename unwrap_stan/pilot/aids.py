@@ -1,6 +1,7 @@
 """Sampler aids, read off the pilot's peak. They set the coordinates that Stan moves in, and
 the posterior is the same for any values of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,11 +52,11 @@ class EffectAids:
 
 
 def coefficient_aids(
-    block: Block, theta: Array, score: Score, covariances: Covariances
+    block: Block, theta: Array, scores: Mapping[str, Score], covariances: Covariances
 ) -> CoefficientAids:
     free = block.X.shape[1]
     prior = block.prior_terms(theta, covariances)[1]
-    precision = prior + information(block.jacobian(theta), score.information)
+    precision = prior + block.likelihood_terms(theta, scores)[1]
     columns = np.eye(block.size, free, -block.fixed.start)
     if free:
         columns = factorise(precision).solve(columns)
@@ -103,15 +104,14 @@ def coefficient_aids(
 
 
 def effect_aids(
-    block: Block, theta: Array, score: Score, covariances: Covariances
+    block: Block, theta: Array, scores: Mapping[str, Score], covariances: Covariances
 ) -> dict[str, EffectAids]:
     """Each term's aids take coarser terms as given, and average over finer ones."""
-    jacobian = block.jacobian(theta)
-    weights, gradient = score.information, score.gradient
-    if score.pull is not None:
-        weights, gradient = _pooled_pull(block, score.pull, score.information)
-    remaining = information(jacobian, weights)
-    totals = remaining @ theta + jacobian.T @ gradient
+    name = block.predictor.name
+    if (pull := scores[name].pull) is not None:
+        scores = {name: _pooled_pull(block, pull, scores[name].information)}
+    gradient, remaining = block.likelihood_terms(theta, scores)
+    totals = remaining @ theta + gradient
     prior = block.prior_terms(theta, covariances)[1]
     whole, whole_totals = remaining + prior, totals
     from_b = np.linalg.inv(block.basis[block.is_free]) @ np.eye(len(block.is_free))[block.is_free]
@@ -146,8 +146,8 @@ def _sorted_rows(matrix: sparse.csc_array) -> sparse.csr_array:
     return sparse.csr_array(matrix).sorted_indices()
 
 
-def _pooled_pull(block: Block, pull: Array, expected: Array) -> tuple[Array, Array]:
-    """Weights and gradients for a direction, from each level's rows in each condition.
+def _pooled_pull(block: Block, pull: Array, expected: Array) -> Score:
+    """The score of a direction, from each level's rows in each condition.
 
     A weak set of rows says little about its turn, so it is weighed down and cannot mislead.
     """
@@ -161,7 +161,7 @@ def _pooled_pull(block: Block, pull: Array, expected: Array) -> tuple[Array, Arr
     damping = kappa_to_resultant(np.abs(pooled)) ** 2
     share = expected / np.maximum(sum_by(pool, expected)[pool], 1e-300)
     weights, turn = share * np.abs(pooled) * damping, np.angle(pooled)
-    return weights, weights * turn + damping * (pull * np.exp(-1j * turn)).imag
+    return Score(weights * turn + damping * (pull * np.exp(-1j * turn)).imag, weights)
 
 
 def _whole_number_axes(triangle: Array) -> Array:

@@ -11,9 +11,11 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.design import Matrices, Predictor
+from unwrap_stan.design.design import Design, Matrices, Predictor
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.design.priors import Priors
+from unwrap_stan.forward.families import Score
+from unwrap_stan.spec.links import Kind
 from unwrap_stan.forward.parameters import apply_link
 from unwrap_stan.pilot.penalty import Penalty
 
@@ -51,6 +53,10 @@ class Block:
         self.fixed = slice(ends[-1], ends[-1] + self.X.shape[1])
         self.size = self.fixed.stop
         self.D = self._sparse_design()
+        # On a track, a direction also acts through its turn since the previous row.
+        self.before = None
+        if matrices.before and self.link.kind is Kind.DIRECTION and "b_instant" in priors.of:
+            self.before = Block(predictor, matrices.before, priors)
 
     def level(self, effects: Effects) -> Array:
         return self.matrices.level[effects.grouping.name]
@@ -69,6 +75,24 @@ class Block:
 
     def value(self, theta: Array) -> Array:
         return apply_link(self.link, self.D @ theta + self.known, self._unbent(theta))
+
+    def values(self, theta: Array) -> dict[str, Array]:
+        """All that the density takes from this parameter."""
+        value = self.value(theta)
+        turn = {"turn": value - self.before.value(theta)} if self.before else {}
+        return {self.predictor.name: value} | turn
+
+    def likelihood_terms(
+        self, theta: Array, scores: Mapping[str, Score]
+    ) -> tuple[Array, sparse.csc_array]:
+        """The gradient and the information of the log likelihood."""
+        jacobian, score = self.jacobian(theta), scores[self.predictor.name]
+        gradient, total = jacobian.T @ score.gradient, information(jacobian, score.information)
+        if self.before:
+            jacobian, score = jacobian - self.before.jacobian(theta), scores["turn"]
+            gradient += jacobian.T @ score.gradient
+            total += information(jacobian, score.information)
+        return gradient, total
 
     def jacobian(self, theta: Array) -> sparse.csr_array:
         """The derivative of each cell's value in theta."""
@@ -133,6 +157,10 @@ class Block:
         design = sparse.csr_array((data.ravel(), indices.ravel(), starts), (len(data), self.size))
         design.eliminate_zeros()
         return design
+
+
+def blocks_of(design: Design, priors: Priors) -> dict[str, Block]:
+    return {n: Block(p, design.point_matrices, priors) for n, p in design.predictors.items()}
 
 
 def information(jacobian: sparse.csr_array, weights: Array) -> sparse.csc_array:

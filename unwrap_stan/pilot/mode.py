@@ -2,7 +2,7 @@
 covariance of the group effects. It sees a family only through its density and scores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,26 +20,33 @@ _LEAST_VARIANCE = 1e-10
 
 @dataclass
 class Mode:
-    """`variance` is that of each cell's direction, from the doubt about its group effects."""
+    """`variances` are those of each direction by point, from the doubt about its group effects."""
 
     blocks: Mapping[str, Block]
     density: Density
     observed: Observed
     theta: dict[str, Array]
     covariances: dict[str, Array]
-    variance: Array | float = 0.0
+    variances: dict[str, Array] = field(default_factory=dict)
     log_volumes: dict[str, float] = field(default_factory=dict)
 
     @property
     def values(self) -> dict[str, Array]:
-        return {name: block.value(self.theta[name]) for name, block in self.blocks.items()}
+        values: dict[str, Array] = {}
+        for name, block in self.blocks.items():
+            values |= {**block.matrices.known, **block.values(self.theta[name])}
+        return values
 
     @property
     def blurred(self) -> Observed:
         """The headings as seen from an uncertain direction. Without this, effects fitted to a
         few rows each would seem to leave no scatter, and kappa would run away."""
-        shrinkage = np.exp(-np.clip(self.variance, _LEAST_VARIANCE, 1) / 2)
-        return Observed(self.observed.n, self.observed.resultant * shrinkage)
+        certainty = {
+            name: np.exp(-np.clip(self.variances.get(name, 0), _LEAST_VARIANCE, 1) / 2)
+            for name, block in self.blocks.items()
+            if block.link.kind is Kind.DIRECTION
+        }
+        return replace(self.observed, certainty=certainty)
 
     @property
     def log_mass(self) -> float:
@@ -50,8 +57,8 @@ class Mode:
         likelihood = self.density.log_density(self.observed, self.values).sum()
         return float(likelihood + sum(priors) + sum(self.log_volumes.values()))
 
-    def climb(self) -> "Mode":
-        for _ in range(_MOST_ROUNDS):
+    def climb(self, most_rounds: int = _MOST_ROUNDS) -> "Mode":
+        for _ in range(most_rounds):
             if sum(self._step(name) for name, block in self.blocks.items() if block.size) < 0.02:
                 break
         return self
@@ -67,14 +74,14 @@ class Mode:
 
         def objective(point: Array) -> float:
             with np.errstate(all="ignore"):
-                fit = self.density.log_density(observed, values | {name: block.value(point)})
+                fit = self.density.log_density(observed, values | block.values(point))
                 return fit.sum() + block.log_prior(point, self.covariances)
 
-        score, jacobian = self.density.scores(observed, values)[name], block.jacobian(theta)
+        pull, curvature = block.likelihood_terms(theta, self.density.scores(observed, values))
         gradient, precision = block.prior_terms(theta, self.covariances)
-        precision = precision + information(jacobian, score.information)
+        precision = precision + curvature
         factors = factorise(precision)
-        step = factors.solve(gradient + jacobian.T @ score.gradient)
+        step = factors.solve(gradient + pull)
         before, gain = objective(theta), 0.0
         for length in 0.5 ** np.arange(12):
             if (after := objective(theta + length * step)) >= before:
@@ -88,7 +95,8 @@ class Mode:
             self.log_volumes[name] -= len(effects.grouping) * log_determinant / 2
             gain += self._update_covariance(block, effects, doubts[effects.name])
         if block.link.kind is Kind.DIRECTION and block.terms:
-            self.variance = sum(_cell_variance(block, e, doubts[e.name]) for e in block.terms)
+            own = [_cell_variance(block, e, doubts[e.name]) for e in block.terms]
+            self.variances[name] = np.sum(own, axis=0)
         return gain
 
     def _update_covariance(self, block: Block, effects: Effects, doubt: Array) -> float:

@@ -1,10 +1,9 @@
 """The pilot from end to end: find the peaks, scale the priors, and read off the aids."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import sum_by
@@ -13,25 +12,22 @@ from unwrap_stan.design.priors import KappaScale, Priors, conditions_of, resolve
 from unwrap_stan.errors import DataError
 from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids, coefficient_aids, effect_aids
-from unwrap_stan.pilot.block import Block
+from unwrap_stan.pilot.block import blocks_of
 from unwrap_stan.pilot.mode import Mode, starting_covariances
-from unwrap_stan.pilot.search import slope_peaks
-from unwrap_stan.pilot.start import pooled_kappa, start_at_values, start_direction
+from unwrap_stan.pilot.rough import Peak, rough_fit
+from unwrap_stan.pilot.start import start_at_values
 from unwrap_stan.pilot.turns import turns_for_pilot
-from unwrap_stan.spec.links import LINKS, Kind
-
-
-@dataclass(frozen=True)
-class Peak:
-    """One peak of the posterior: the directions' coefficients there, and its share of the mass."""
-
-    b: Mapping[str, Array]
-    share: float
+from unwrap_stan.spec.families import FAMILIES
+from unwrap_stan.spec.links import Kind
+from unwrap_stan.spec.units import Units
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """`coefficients` go by parameter and `effects` by group term. The highest peak is first."""
+    """`coefficients` go by parameter and `effects` by group term. The highest peak is first.
+
+    The aids for effects on an axis are those for the doubled effects.
+    """
 
     priors: Priors
     coefficients: Mapping[str, CoefficientAids]
@@ -44,52 +40,50 @@ class Pilot:
 
     def turns(self, design: Design, margin: float) -> dict[str, Array]:
         """For each group term that has angles, the whole turns to sum over."""
-        return {
-            effects.name: turns_for_pilot(
-                self.effects[effects.name],
-                effects.angles,
-                np.ravel(
-                    [a.prior.quantiles([0.999], 0) for a in self.priors.of[f"sd_{effects.name}"]]
-                ),
-                margin,
-            )
-            for effects in design.effects
-            if effects.angles
-        }
+        turns = {}
+        for effects in design.effects:
+            if effects.angles:
+                name, own = effects.name, self.priors.of[f"sd_{effects.name}"]
+                limits = effects.folds * np.ravel([a.prior.quantiles([0.999], 0) for a in own])
+                turns[name] = turns_for_pilot(self.effects[name], effects.angles, limits, margin)
+        return turns
 
 
 def run_pilot(design: Design) -> Pilot:
+    if design.spec.family.folds > 1:
+        return _on_doubled_angles(design, run_pilot)
     if not design.has_response:
         return prior_pilot(design, resolve_priors(design, {}))
     if not design.predictors:
         return Pilot(resolve_priors(design, {}), {}, {}, (Peak({}, 1.0),))
-    if np.ptp(wrap(design.headings - design.headings[0])) == 0:
+    if np.ptp(wrap(design.headings - design.headings[0])) < 1e-14:
         raise DataError(
             f"Every value of {design.spec.response.label} is the same, so there is no scatter "
             "from which to estimate kappa."
         )
-    observed = Observed.by_cell(design)
-    rough, peaks = _rough_fit(design, observed)
+    observed = Observed.by_point(design)
+    rough, peaks = rough_fit(design, observed)
     priors = resolve_priors(design, _kappa_scales(design, rough))
 
-    blocks = _blocks(design, priors)
-    covariances, theta = starting_covariances(blocks), dict(rough.theta)
-    values = rough.values
+    blocks = blocks_of(design, priors)
+    covariances, theta, values = starting_covariances(blocks), dict(rough.theta), rough.values
     scores = rough.density.scores(observed, values)
     for name, block in blocks.items():
-        if block.link.kind is Kind.DIRECTION:
+        if block.link.kind is not Kind.CONCENTRATION:
             covariances |= {e.name: rough.covariances[e.name] for e in block.terms}
         elif block.size:
             theta[name] = start_at_values(
                 block, values[name], scores[name].information, covariances
             )
-    mode = Mode(blocks, rough.density, observed, theta, covariances, rough.variance).climb()
+    mode = Mode(blocks, rough.density, observed, theta, covariances, rough.variances).climb()
     return _with_aids(mode, priors, peaks)
 
 
 def prior_pilot(design: Design, priors: Priors) -> Pilot:
     """The pilot of a fit that ignores the headings."""
-    blocks, nothing = _blocks(design, priors), np.zeros(len(design.cells))
+    if design.spec.family.folds > 1:
+        return _on_doubled_angles(design, lambda own: prior_pilot(own, priors.with_angles_times(2)))
+    blocks, nothing = blocks_of(design, priors), np.zeros(len(design.points))
     theta = {name: np.zeros(block.size) for name, block in blocks.items()}
     for name, block in blocks.items():
         theta[name][block.fixed] = block.prior_centre()
@@ -100,73 +94,38 @@ def prior_pilot(design: Design, priors: Priors) -> Pilot:
     return _with_aids(mode, priors, ())
 
 
-def _blocks(design: Design, priors: Priors) -> dict[str, Block]:
-    return {name: Block(p, design.matrices, priors) for name, p in design.predictors.items()}
-
-
-def _rough_fit(design: Design, observed: Observed) -> tuple[Mode, tuple[Peak, ...]]:
-    """Climb from each peak of the slopes, with kappa under the log link and its default priors.
-
-    Those need no scale, and the scale is what this fit is to find.
-    """
-    blocks = _blocks(design, resolve_priors(design, {}))
-    directions = [name for name, block in blocks.items() if block.link.kind is Kind.DIRECTION]
-    logged = {
-        name: replace(predictor, link=LINKS["log"])
-        for name, predictor in design.predictors.items()
-        if predictor.link.kind is Kind.CONCENTRATION
-    }
-    unscaled = replace(design, spec=replace(design.spec, priors={}), predictors=logged)
-    matrices = design.matrices
-    # An offset on another link's scale would mean nothing on this one.
-    offsets = {
-        n: matrices.offset[n] * (p.link is design.predictors[n].link) for n, p in logged.items()
-    }
-    for name, predictor in logged.items():
-        priors = resolve_priors(unscaled, {})
-        blocks[name] = Block(predictor, replace(matrices, offset=offsets), priors)
-
-    modes = []
-    (direction,) = directions
-    for slopes in slope_peaks(blocks[direction], observed):
-        covariances = starting_covariances(blocks)
-        theta = {direction: start_direction(blocks[direction], observed, slopes)}
-        residuals = observed.resultant * np.exp(-1j * blocks[direction].value(theta[direction]))
-        kappa = np.full(len(residuals), pooled_kappa(residuals, observed.n))
-        for name in logged:
-            theta[name] = start_at_values(blocks[name], kappa, observed.n / kappa**2, covariances)
-        modes.append(
-            Mode(blocks, density_of(design.spec.family), observed, theta, covariances).climb()
-        )
-
-    distinct: list[Mode] = []
-    for mode in sorted(modes, key=lambda mode: -mode.log_mass):
-        if not any(_is_same_peak(mode, other, direction) for other in distinct):
-            distinct.append(mode)
-    shares = softmax([mode.log_mass for mode in distinct])
-    return distinct[0], tuple(
-        Peak({name: blocks[name].b(mode.theta[name]) for name in directions}, float(share))
-        for mode, share in zip(distinct, shares, strict=True)
+def _on_doubled_angles(design: Design, pilot_of: Callable[[Design], Pilot]) -> Pilot:
+    """An axial model is a von Mises model in units whose whole turn is half as long."""
+    spec = replace(design.spec, family=FAMILIES["von_mises"], units=Units(design.spec.units.turn / 2))
+    doubled = pilot_of(replace(design, spec=spec))
+    aids, effects = doubled.coefficients["mu"], dict(doubled.effects)
+    spread = {name: 4 * shares for name, shares in aids.spread.items()}
+    halved = replace(aids, centre=aids.centre / 2, axes=aids.axes / 2, spread=spread)
+    for name in spread:
+        own = effects[name]
+        effects[name] = replace(own, share=2 * own.share, links=2 * own.links)
+    return Pilot(
+        doubled.priors.with_angles_times(0.5),
+        {**doubled.coefficients, "mu": halved},
+        effects,
+        tuple(Peak({"mu": peak.b["mu"] / 2}, peak.share) for peak in doubled.peaks),
     )
-
-
-def _is_same_peak(one: Mode, other: Mode, name: str) -> bool:
-    block = one.blocks[name]
-    difference = (one.theta[name] - other.theta[name])[block.fixed][block.free_angles :]
-    return bool(np.linalg.norm(difference) < 0.5)
 
 
 def _kappa_scales(design: Design, rough: Mode) -> dict[str, KappaScale]:
     """From each condition's kappa. Rounded, so that the priors can be quoted and typed in."""
-    scales, counts, values = {}, design.cell_counts, rough.values
+    found, counts, values = {}, design.counts, rough.values
     for name, predictor in design.predictors.items():
         if predictor.link.defaults.from_data:
-            condition = conditions_of(design, predictor)
-            kappas = sum_by(condition, counts * values[name]) / sum_by(condition, counts)
-            mean = np.average(values[name], weights=counts)
-            largest = max(KappaScale.largest, kappas.max())
-            scales[name] = KappaScale(float(f"{mean:.2g}"), float(f"{largest:.2g}"))
-    return scales
+            condition = conditions_of(design, predictor)[design.cells.of_row]
+            by_row = values[name][design.points.of_row]
+            kappas = sum_by(condition, counts * by_row) / sum_by(condition, counts)
+            found[name] = np.average(by_row, weights=counts), max(KappaScale.largest, kappas.max())
+    if found and design.spec.family.components:
+        # One scale for all the components, so that their labels stay exchangeable.
+        means, largest = np.transpose(list(found.values()))
+        found = dict.fromkeys(found, (means.mean(), largest.max()))
+    return {name: KappaScale(*(float(f"{x:.2g}") for x in own)) for name, own in found.items()}
 
 
 def _with_aids(mode: Mode, priors: Priors, peaks: tuple[Peak, ...]) -> Pilot:
@@ -174,7 +133,7 @@ def _with_aids(mode: Mode, priors: Priors, peaks: tuple[Peak, ...]) -> Pilot:
     coefficients = {}
     effects: dict[str, EffectAids] = {}
     for name, block in mode.blocks.items():
-        at_mode = block, mode.theta[name], scores[name], mode.covariances
+        at_mode = block, mode.theta[name], scores, mode.covariances
         coefficients[name] = coefficient_aids(*at_mode)
         if block.terms:
             effects |= effect_aids(*at_mode)

@@ -15,6 +15,8 @@ class Kind(Enum):
 
     DIRECTION = "direction"
     CONCENTRATION = "concentration"
+    # Held as log odds, which keep their precision near 0 and 1, and reported as a probability.
+    WEIGHT = "weight"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class DefaultScales:
     sd: float
     indicator: float = np.inf
     centre: tuple[float, float] = (0.0, np.inf)
+    centre_family: str = "normal"
     from_data: bool = False
 
 
@@ -96,6 +99,18 @@ LINKS = {
             slope=np.exp,
             invert=np.log,
             defaults=DefaultScales(slope=1.5, sd=1.5, indicator=3, centre=(1.5, 2.5)),
+        ),
+        Link(
+            "logit",
+            Kind.WEIGHT,
+            "",
+            apply=np.positive,
+            slope=np.ones_like,
+            invert=np.positive,
+            # A standard logistic prior on the log odds is uniform on the probability.
+            defaults=DefaultScales(
+                slope=1.5, sd=1.5, indicator=3, centre=(0, 1), centre_family="logistic"
+            ),
         ),
     )
 }

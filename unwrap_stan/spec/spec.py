@@ -7,7 +7,7 @@ from typing import Any
 from unwrap_stan.errors import FormulaError, PriorError, UnwrapError, listing, suggestion
 from unwrap_stan.spec.distributions import Prior, PriorForLink, parse_prior
 from unwrap_stan.spec.expressions import Expression, Use
-from unwrap_stan.spec.families import Family, family_named
+from unwrap_stan.spec.families import TRACKED, Family, read_family
 from unwrap_stan.spec.formula import INTERCEPT, Formula, parse_formula
 from unwrap_stan.spec.links import LINKS, Kind, Link
 from unwrap_stan.spec.place import Place
@@ -31,9 +31,21 @@ class Spec:
     counts: str | None
     collapse: bool
     is_adaptive: bool
-    lures: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()
-    time: str | None = None
+    track: str | None
+    time: str | None
+
+    @property
+    def lures(self) -> tuple[str, ...]:
+        return self.family.lures
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The column, if any, within whose levels the rows depend on each other."""
+        return tuple(name for name in (self.family.by, self.track) if name is not None)
+
+    @property
+    def predictor_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _, _ in self.uses))
 
     @property
     def uses(self) -> Iterator[tuple[str, Use, Place]]:
@@ -46,10 +58,12 @@ def read_spec(
     formulas: Sequence[str],
     *,
     units: str | float | None = None,
-    family: str = "von_mises",
+    family: str | Family | Mapping[str, Any] = "von_mises",
     links: Mapping[str, str] | None = None,
     priors: Mapping[str, str] | None = None,
     counts: str | None = None,
+    track: str | None = None,
+    time: str | None = None,
     collapse: bool = True,
     parameterization: str = "adaptive",
 ) -> Spec:
@@ -68,7 +82,7 @@ def read_spec(
         raise PriorError('priors is a dict, such as {"b_kappa": "normal(0, 3)"}.')
     if not isinstance(links, Mapping | None):
         raise UnwrapError('links is a dict, such as {"kappa": "log"}.')
-    chosen = family_named(family)
+    chosen = _with_tracks(read_family(family), track, time, counts)
     first, *further = map(parse_formula, formulas)
     by_parameter = _formulas_by_parameter(chosen, first, further)
     resolved_units = Units.of("radians" if units is None else units)
@@ -76,10 +90,12 @@ def read_spec(
         arguments={
             "formulas": list(formulas),
             "units": None if units is None else resolved_units.turn,
-            "family": family,
+            "family": chosen.arguments or chosen.name,
             "links": dict(links or {}),
             "priors": dict(priors or {}),
             "counts": counts,
+            "track": track,
+            "time": time,
             "collapse": bool(collapse),
             "parameterization": parameterization,
         },
@@ -92,10 +108,29 @@ def read_spec(
         counts=counts,
         collapse=bool(collapse),
         is_adaptive=parameterization == "adaptive",
+        track=track,
+        time=time,
     )
     _check_terms(spec)
     _check_prior_links(spec)
     return spec
+
+
+def _with_tracks(family: Family, track: object, time: object, counts: str | None) -> Family:
+    if not isinstance(track, str | None) or not isinstance(time, str | None):
+        raise UnwrapError("track and time are each the name of one column.")
+    if track is None:
+        if time is not None:
+            raise UnwrapError(
+                "time orders the rows of each track, so it needs track as well. For a single "
+                "track, add a column with one name on every row."
+            )
+        return family
+    if family.name != TRACKED.name:
+        raise UnwrapError(f"Tracks need the von_mises family, not {family.name}.")
+    if counts is not None:
+        raise UnwrapError("Tracks need one row for each heading, so they cannot have counts.")
+    return TRACKED
 
 
 def _formulas_by_parameter(
@@ -112,6 +147,8 @@ def _formulas_by_parameter(
         if name in given:
             raise formula.left.place.error(f"{name} already has a formula: {given[name].text}")
         if name not in names:
+            if name in TRACKED.parameters and family.name == TRACKED.name:
+                raise formula.left.place.error(f"{name} is a parameter only if track= is given.")
             raise formula.left.place.error(
                 f'The {family.name} family has no parameter "{name}". {suggestion(name, names[1:])}'
             )
@@ -128,7 +165,9 @@ def _links(family: Family, chosen: Mapping[str, str]) -> dict[str, Link]:
             )
     links = {}
     for name, kind in family.parameters.items():
-        suitable = [link.name for link in LINKS.values() if link.kind is kind]
+        # An anchored link bends the line onto a whole turn, which would cover an axis twice.
+        own = (link for link in LINKS.values() if family.folds == 1 or not link.anchored)
+        suitable = [link.name for link in own if link.kind is kind]
         link = chosen.get(name, suitable[0])
         if link not in suitable:
             raise UnwrapError(f'{name} has no link "{link}". Its links are {listing(suitable)}.')
@@ -153,6 +192,11 @@ def _check_terms(spec: Spec) -> None:
             raise place.error("The response cannot be one of its own predictors.")
     if spec.counts == spec.response.label:
         raise UnwrapError("counts names the response. It must be a column of frequencies.")
+    others = [spec.response.label, spec.counts, *spec.lures, *spec.labels, spec.time]
+    for name in {name for name in others if name is not None and others.count(name) > 1}:
+        raise UnwrapError(
+            f'Column "{name}" can be only one of the response, counts, a lure, by, track and time.'
+        )
     groups = [group for formula in spec.formulas.values() for group in formula.groups]
     if len(groups) > MOST_GROUP_TERMS:
         raise groups[MOST_GROUP_TERMS].place.error(
@@ -160,7 +204,7 @@ def _check_terms(spec: Spec) -> None:
         )
     for name, formula in spec.formulas.items():
         link, whole = spec.links[name], Place(formula.text, 0, len(formula.text))
-        if link.kind is not Kind.DIRECTION and not (formula.terms or formula.offsets):
+        if link.kind is Kind.CONCENTRATION and not (formula.terms or formula.offsets):
             raise whole.error(
                 f'{name} needs a term or an offset. For no direction at all, use family="uniform".'
             )

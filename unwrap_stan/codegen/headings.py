@@ -1,0 +1,128 @@
+"""The headings and the predictors as Stan data: by row, or summed into cells, points and steps."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.table import Table
+from unwrap_stan.forward.families import Observed
+from unwrap_stan.pilot.nodes import Steps
+
+Data = dict[str, Any]
+
+
+def by_row(design: Design) -> Data:
+    design, matrices = _with_headings(design), design.matrices.take(design.cells.of_row)
+    data = {"N": len(design.counts), design.response_name: wrap(design.headings)}
+    data |= {"count": design.counts} | _matrices(matrices, prefix="")
+    if design.spec.track is not None:
+        data["previous"] = design.previous_row + 1
+    if design.spec.family.by is not None:
+        data |= _mixed_by(design, design.bond_of_row, prefix="")
+    if design.spec.lures and not design.spec.collapse:
+        lures = _lures(matrices)
+        shown = ~np.isnan(lures)
+        data |= _lure_ranges(shown) | {"any_lure": 1 * shown.any(1), "lure_direction": lures[shown]}
+    return data
+
+
+def by_cell(design: Design) -> Data:
+    design = _with_headings(design)
+    if design.spec.family.mixes_rows:
+        return _points(design)
+    observed = Observed.by_cell(design)
+    data = cells_data(design.matrices, observed)
+    if observed.level is not None:
+        data |= _mixed_by(design, observed.level, prefix="cell_")
+    return data if design.spec.track is None else data | steps_data(Steps.of(design))
+
+
+def cells_data(matrices: Matrices, observed: Observed) -> Data:
+    return {
+        "N_cells": len(observed.n),
+        "cell_n": observed.n,
+        "cell_direction": np.angle(observed.resultant),
+        "cell_resultant": np.abs(observed.resultant),
+    } | _matrices(matrices, prefix="cell_")
+
+
+def steps_data(steps: Steps) -> Data:
+    return {
+        "N_steps": len(steps.cell),
+        "step_cell": steps.cell + 1,
+        "step_cell_before": steps.cell_before + 1,
+        "step_direction": np.angle(steps.headings),
+        "step_resultant": np.abs(steps.headings),
+        "step_turn": np.angle(steps.turns),
+        "step_turn_resultant": np.abs(steps.turns),
+        "N_nodes": len(steps.node_n),
+        "node_step": steps.node_step + 1,
+        "node_previous": steps.node_previous,
+        "node_n": steps.node_n,
+    }
+
+
+def _with_headings(design: Design) -> Design:
+    """A table with no response can still be fitted for its priors, which ignore these zeros."""
+    if design.has_response:
+        return design
+    rows: pd.DataFrame = design.table.rows.assign(**{design.spec.response.label: 0.0})
+    return replace(design, table=Table(rows, design.table.kept))
+
+
+def _points(design: Design) -> Data:
+    """Lures bear on no parameter, so here they split the points and not the cells."""
+    observed, matrices = Observed.by_point(design), design.point_matrices
+    lures, headings = _lures(matrices), np.angle(observed.resultant)
+    shown = ~np.isnan(lures)
+    columns = [*matrices.X.values(), *matrices.Z.values(), *matrices.level.values()]
+    own = design.points.rows["cell"].to_numpy()
+    if design.spec.lures:
+        own = distinct_rows(np.column_stack([*columns, *matrices.offset.values(), shown.any(1)]))
+    first, point = np.unique(own, return_index=True)[1], np.nonzero(shown)[0]
+    return {
+        "N_cells": len(first),
+        "N_points": len(own),
+        "point_cell": own + 1,
+        "point_n": observed.n,
+        "point_heading": headings,
+        "cell_any_lure": 1 * shown.any(axis=1)[first],
+        "lure_cell": own[point] + 1,
+        "lure_closeness": np.cos(headings[point] - lures[shown]) - 1,
+        "lure_share": 1 / sum_by(point, np.ones(len(point)))[point],
+        **_lure_ranges(shown),
+        **_matrices(matrices.take(first), prefix="cell_"),
+    }
+
+
+def _lures(matrices: Matrices) -> Array:
+    size = len(next(iter(matrices.offset.values())))
+    return np.reshape(list(matrices.known.values()), (-1, size)).T
+
+
+def _lure_ranges(shown: Array) -> Data:
+    return {"N_lures": int(shown.sum()), "lure_first": np.cumsum([1, *shown.sum(axis=1)])}
+
+
+def _mixed_by(design: Design, level: Array, prefix: str) -> Data:
+    assert design.bond is not None
+    name = design.bond.name
+    return {
+        f"N_{name}": len(design.bond),
+        f"{prefix}{name}": level + 1,
+        f"{prefix}first_{name}": np.unique(level, return_index=True)[1] + 1,
+    }
+
+
+def _matrices(matrices: Matrices, prefix: str) -> Data:
+    return {
+        **{f"{prefix}X_{name}": X for name, X in matrices.X.items()},
+        **{f"{prefix}offset_{name}": offset for name, offset in matrices.offset.items()},
+        **{f"{prefix}Z_{name}": Z for name, Z in matrices.Z.items()},
+        **{prefix + name: level + 1 for name, level in matrices.level.items()},
+    }

@@ -1,0 +1,165 @@
+"""Building a design: learning each formula's coding from the table, and checking it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.cells import Cells, find_cells, sum_by
+from unwrap_stan.design.checks import check_columns, check_levels
+from unwrap_stan.design.coding import Coding, code_terms
+from unwrap_stan.design.factors import Factor, learn_factor
+from unwrap_stan.design.groups import (
+    Effects,
+    Grouping,
+    column_spreads,
+    learn_grouping,
+    with_near_origins,
+)
+from unwrap_stan.design.standardise import Standard, standardise
+from unwrap_stan.design.table import Table
+from unwrap_stan.design.tracks import PREVIOUS
+from unwrap_stan.errors import DataError
+from unwrap_stan.spec.formula import Formula, GroupTerm
+from unwrap_stan.spec.links import Kind, Link
+from unwrap_stan.spec.names import numbered, stan_name
+from unwrap_stan.spec.place import Place
+from unwrap_stan.spec.spec import Spec
+
+from unwrap_stan.design.design import Design, Matrices, Predictor, counts_of
+
+MOST_COLUMNS = 300
+MOST_EFFECTS = 20
+
+
+def build_design(spec: Spec, table: Table) -> Design:
+    by = [] if spec.family.by is None else [spec.family.by]
+    cells = find_cells(table.rows, list(dict.fromkeys([*spec.predictor_columns, *by, *spec.lures])))
+    learner = _Learner(spec, cells.rows, cells.total(counts_of(spec, table)))
+    predictors = {name: learner.predictor(name, spec.formulas[name]) for name in spec.formulas}
+    bond = learner.grouping(spec.labels, table.rows) if spec.labels else None
+    design = Design(spec, table, cells, predictors, bond)
+    if by:
+        _check_one_weight_per_level(design)
+    if spec.lures and table.rows[list(spec.lures)].isna().all(axis=None):
+        raise DataError('No row has a lure. Without lures, use family="von_mises_uniform".')
+    return design if spec.track is None else _with_instant_if_it_acts(design)
+
+
+def _changes(matrices: Matrices, predictor: Predictor, first: Array, second: Array) -> bool:
+    """Whether the parameter can differ between any of these pairs of cells."""
+    inputs = [matrices.X[predictor.name], matrices.offset[predictor.name]]
+    for effects in predictor.effects:
+        inputs += [matrices.Z[effects.name], matrices.level[effects.grouping.name]]
+    return any((x[first] != x[second]).any() for x in inputs)
+
+
+def _check_one_weight_per_level(design: Design) -> None:
+    assert design.bond is not None
+    level, by = design.bond.index(design.cells.rows), design.bond.label
+    first = np.unique(level, return_index=True)[1][level]
+    for name in design.spec.family.parameters_of(Kind.WEIGHT):
+        predictor, text = design.predictors[name], design.spec.formulas[name].text
+        if _changes(design.matrices, predictor, first, np.arange(len(level))):
+            raise Place(text, 0, len(text)).error(
+                f"Each {by} keeps one component, so {name} cannot change within one {by}."
+            )
+        if any(len(effects.grouping) == len(design.bond) for effects in predictor.effects):
+            raise Place(text, 0, len(text)).error(
+                f"Each {by} draws its component once, which cannot show that {name} varies by "
+                f"{by}. Remove the group term, or leave out by= to mix the rows."
+            )
+
+
+def _with_instant_if_it_acts(design: Design) -> Design:
+    """`instant` says how a change of mu is taken up, so it exists only where mu changes."""
+    spec, cell, follows = design.spec, design.cells.of_row, design.previous_row >= 0
+    pairs = cell[follows], cell[design.previous_row[follows]]
+    if _changes(design.matrices, design.predictors["mu"], *pairs):
+        return design
+    formula = spec.formulas["instant"]
+    if formula.text in spec.arguments["formulas"]:
+        raise formula.left.place.error("mu never changes within a track, so there is no instant.")
+
+    def without(by_name: Mapping) -> dict:
+        return {name: value for name, value in by_name.items() if name != "instant"}
+
+    family = replace(spec.family, parameters=without(spec.family.parameters))
+    spec = replace(spec, family=family, formulas=without(spec.formulas), links=without(spec.links))
+    return replace(design, spec=spec, predictors=without(design.predictors))
+
+
+class _Learner:
+    """Learns the coding from one row of each cell, with the cell's count as its weight."""
+
+    def __init__(self, spec: Spec, rows: pd.DataFrame, counts: Array) -> None:
+        self.spec, self.rows, self.counts = spec, rows, counts
+        self.groupings: dict[frozenset[str], Grouping] = {}
+
+    def predictor(self, name: str, formula: Formula) -> Predictor:
+        link, whole = self.spec.links[name], Place(formula.text, 0, len(formula.text))
+        expressions = {factor.label: factor for factor in formula.factors}
+        factors = {k: learn_factor(e, self.rows, self.counts) for k, e in expressions.items()}
+        coding = code_terms(formula.terms, factors, whole, MOST_COLUMNS)
+        X = coding.matrix(self.rows)
+        check_columns(coding, X, whole)
+        effects: list[Effects] = []
+        for term in formula.groups:
+            effects.append(self._effects(name, term, factors, earlier=effects))
+        offsets = (learn_factor(offset, self.rows, self.counts) for offset in formula.offsets)
+        return Predictor(
+            name,
+            link,
+            coding,
+            standardise(coding, X, self.counts, link),
+            tuple(replace(offset, is_indicator=False) for offset in offsets),
+            tuple(effects),
+            self._folds(link),
+        )
+
+    def _effects(
+        self, parameter: str, term: GroupTerm, factors: Mapping[str, Factor], earlier: list[Effects]
+    ) -> Effects:
+        link = self.spec.links[parameter]
+        grouping = self.grouping(tuple(column.label for column in term.by), self.rows)
+        coding = code_terms(term.terms, factors, term.place, MOST_EFFECTS)
+        if not link.anchored:
+            coding = with_near_origins(coding, self.rows, self.counts)
+        Z = coding.matrix(self.rows)
+        check_columns(coding, Z, term.place)
+        level = grouping.index(self.rows)
+        check_levels(term, grouping.label, len(coding), sum_by(level, self.counts))
+        for other in earlier:
+            repeated = {c.label for c in coding.columns} & {c.label for c in other.coding.columns}
+            pairs = len(set(zip(level, other.grouping.index(self.rows), strict=True)))
+            if repeated and pairs == len(grouping) == len(other.grouping):
+                raise term.place.error(
+                    f"{min(repeated)} already varies by {other.grouping.label}, which splits the "
+                    "rows in the same way. Remove it from one of the two terms."
+                )
+        return Effects(
+            numbered(f"{parameter}_{grouping.name}", (other.name for other in earlier)),
+            grouping,
+            coding,
+            is_correlated=term.correlated and len(coding) > 1,
+            angles=coding.indicators * link.is_periodic,
+            scale=column_spreads(coding, Z, self.counts),
+            folds=self._folds(link),
+        )
+
+    def _folds(self, link: Link) -> int:
+        return self.spec.family.folds if link.kind is Kind.DIRECTION else 1
+
+    def grouping(self, columns: tuple[str, ...], rows: pd.DataFrame) -> Grouping:
+        key = frozenset(columns)
+        if key not in self.groupings:
+            taken = [
+                stan_name(self.spec.response.label),
+                *(g.name for g in self.groupings.values()),
+            ]
+            name = stan_name("_".join(columns), taken, is_group=True)
+            self.groupings[key] = learn_grouping(name, columns, rows)
+        return self.groupings[key]

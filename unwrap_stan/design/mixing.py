@@ -1,0 +1,55 @@
+"""Which components of a mixture nothing but their labels tells apart."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.priors import Priors
+from unwrap_stan.spec.families import Component
+
+
+def exchangeable(design: Design, priors: Priors) -> list[list[int]]:
+    """Sets of components, by position, that can trade labels and leave the model as it was."""
+    components = design.spec.family.components
+    weights = {c.log_odds: _form(design, priors, c.log_odds) for c in components if c.log_odds}
+    can_move_reference = _has_symmetric_weights(design, priors, weights)
+    alike: dict[Hashable, list[int]] = {}
+    for k, c in enumerate(components):
+        if c.direction and (not c.is_opposite or _can_turn(design, priors, c)):
+            weight = None if can_move_reference else weights.get(c.log_odds or "")
+            forms = _form(design, priors, c.direction), _form(design, priors, c.kappa), weight
+            alike.setdefault(forms, []).append(k)
+    return [positions for positions in alike.values() if len(positions) > 1]
+
+
+def _form(design: Design, priors: Priors, name: str | None) -> Hashable:
+    """All that the model says of a parameter, but for its name."""
+    predictor = design.predictors[name or ""]
+    variables = [f"b_{name}", *(f"{v}_{e.name}" for e in predictor.effects for v in ("sd", "cor"))]
+    return (
+        predictor.link.name,
+        tuple(predictor.coding.labels),
+        tuple(offset.label for offset in predictor.offsets),
+        tuple((e.grouping.name, e.is_correlated, *e.coding.labels) for e in predictor.effects),
+        tuple((a.prior, a.is_centred) for v in variables for a in priors.of.get(v, ())),
+    )
+
+
+def _has_symmetric_weights(design: Design, priors: Priors, weights: dict[str, Hashable]) -> bool:
+    """Whether log odds against another component are of the same form as these."""
+    first = design.predictors[next(iter(weights))]
+    return (
+        len(set(weights.values())) == 1
+        and not first.offsets
+        and all(a.source != "user" for a in priors.of[f"b_{first.name}"])
+        # The difference of two group terms has an SD that the model does not hold.
+        and (len(weights) == 1 or not first.effects)
+    )
+
+
+def _can_turn(design: Design, priors: Priors, component: Component) -> bool:
+    """Whether its direction is free to go half a turn round on every row."""
+    predictor = design.predictors[component.direction or ""]
+    own = [priors.of[f"b_{predictor.name}"][k] for k in np.flatnonzero(predictor.standard.constant)]
+    return bool(own) and all(a.prior.family == "circular_uniform" for a in own)

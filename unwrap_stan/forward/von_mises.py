@@ -1,0 +1,76 @@
+"""The von Mises and uniform densities, alone or as components of a mixture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import i0e
+
+from unwrap_stan.circular import TAU, Array, kappa_to_resultant, resultant_slope, wrap
+from unwrap_stan.forward.density import Density, Observed, Score, Values
+
+
+@dataclass(frozen=True)
+class VonMises(Density):
+    """`direction` and `kappa` name its values. Its mode lies `shift` past that direction, and it
+    repeats `folds` times round the circle."""
+
+    direction: str = "mu"
+    kappa: str = "kappa"
+    shift: float = 0.0
+    folds: int = 1
+
+    def log_density(self, observed: Observed, values: Values) -> Array:
+        n, resultant, kappa = observed.n, self._resultant(observed), values[self.kappa]
+        along = np.abs(resultant) * np.cos(np.angle(resultant) - self._mode(values))
+        return kappa * (along - n) - n * np.log(TAU * i0e(kappa))
+
+    def scores(self, observed: Observed, values: Values) -> dict[str, Score]:
+        n, kappa, folds = observed.n, values[self.kappa], self.folds
+        turned = self._resultant(observed) * np.exp(-1j * self._mode(values))
+        expected = n * kappa_to_resultant(kappa)
+        return {
+            self.direction: Score(
+                folds * kappa * turned.imag, folds**2 * kappa * expected, pull=kappa * turned
+            ),
+            self.kappa: Score(turned.real - expected, n * resultant_slope(kappa)),
+        }
+
+    def random(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        folded = rng.vonmises(self._mode(values), values[self.kappa], shape)
+        whole_turns = rng.integers(self.folds, size=shape) if self.folds > 1 else 0
+        return wrap((folded + TAU * whole_turns) / self.folds)
+
+    def moment(self, values: Values) -> Array:
+        return kappa_to_resultant(values[self.kappa]) * np.exp(1j * self._mode(values))
+
+    def arc_probability(self, values: Values, start: float, length: float) -> Array:
+        from scipy.stats import vonmises  # slow to import
+
+        # SciPy's CDF gains 1 with every turn, so a difference is right across the seam.
+        first = self.folds * start - self._mode(values)
+        kappa = np.maximum(values[self.kappa], 1e-300)
+        gained = vonmises.cdf(first + self.folds * length, kappa) - vonmises.cdf(first, kappa)
+        return gained / self.folds
+
+    def _mode(self, values: Values) -> Array:
+        return self.folds * values[self.direction] + self.shift
+
+    def _resultant(self, observed: Observed) -> Array:
+        return observed.resultant * observed.certainty.get(self.direction, 1)
+
+
+class Uniform(Density):
+    def log_density(self, observed: Observed, values: Values) -> Array:
+        return -observed.n * np.log(TAU)
+
+    def scores(self, observed: Observed, values: Values) -> dict[str, Score]:
+        return {}
+
+    def random(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return rng.uniform(-np.pi, np.pi, shape)
+
+    def moment(self, values: Values) -> Array:
+        return np.zeros((), dtype=complex)
+
+    def arc_probability(self, values: Values, start: float, length: float) -> Array:
+        return np.array(length / TAU)
