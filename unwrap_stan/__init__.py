@@ -16,6 +16,7 @@ from unwrap_stan.errors import (
 from unwrap_stan.model import Model
 from unwrap_stan.results.diagnosis import Problem, diagnose
 from unwrap_stan.results.summary import summary
+from unwrap_stan.spec.families import mixture, swap
 
 __version__ = version("unwrap-stan")
 __all__ = [
@@ -32,6 +33,8 @@ __all__ = [
     "circular",
     "diagnose",
     "install_cmdstan",
+    "mixture",
     "priors",
     "summary",
+    "swap",
 ]

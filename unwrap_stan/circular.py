@@ -218,10 +218,10 @@ def resultant_slope(kappa: Array) -> Array:
     return np.where(kappa < 1e4, 1 - resultant / moderate - resultant**2, series)
 
 
-def near_mean(angles: Array, axis: int | tuple[int, ...] = 0) -> Array:
-    """Radians moved by whole turns to within half a turn of their circular mean."""
-    centre = np.angle(np.exp(1j * angles).mean(axis=axis, keepdims=True))
-    return centre + wrap(angles - centre)
+def near_mean(angles: Array, axis: int | tuple[int, ...] = 0, folds: int = 1) -> Array:
+    """Radians moved by whole turns, or for `folds=2` half turns, to lie nearest to their mean."""
+    centre = np.angle(np.exp(1j * folds * angles).mean(axis=axis, keepdims=True))
+    return (centre + wrap(folds * angles - centre)) / folds
 
 
 def check_probability(prob: float) -> None:

@@ -14,7 +14,7 @@ from unwrap_stan import backend
 from unwrap_stan.codegen.data import stan_data
 from unwrap_stan.codegen.program import names_in, write_program
 from unwrap_stan.describe import describe
-from unwrap_stan.design.design import build_design
+from unwrap_stan.design.build import build_design
 from unwrap_stan.design.priors import priors_table, resolve_priors
 from unwrap_stan.design.table import as_frame, no_such_column, read_table
 from unwrap_stan.errors import UnwrapError, warn
@@ -26,6 +26,7 @@ from unwrap_stan.pilot.pilot import Pilot, prior_pilot, run_pilot
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.simulation import simulate_table
 from unwrap_stan.results.storage import to_fit
+from unwrap_stan.spec.families import Family
 from unwrap_stan.spec.spec import read_spec
 
 
@@ -43,7 +44,8 @@ class Model:
     units
         `"radians"` (the default), `"degrees"`, `"hours"` or the length of one turn.
     family
-        `"von_mises"` or `"uniform"`.
+        `"von_mises"`, `"uniform"`, `"axial"`, `"von_mises_uniform"`, `"antipodal"`, `"bimodal"`,
+        or what `mixture` or `swap` returns.
     links
         By parameter. For `mu`, `"circular_modulo"` (the default) or `"arctan"`. For `kappa`,
         `"softplus"` (the default) or `"log"`.
@@ -51,6 +53,9 @@ class Model:
         Stan distributions as text, in the model's units, by variable or by summary row.
     counts
         A column of frequencies, for tallied data.
+    track, time
+        For headings that depend on the one before: the column that names each track, and the
+        one that orders it, if the rows are not in order. They add `persistence` and `instant`.
     collapse
         Whether the program sums rows into cells, which is exact and much faster. `False`
         writes the likelihood over rows, which is the form to edit.
@@ -70,10 +75,12 @@ class Model:
         *formulas: str,
         data: Any,
         units: str | float | None = None,
-        family: str = "von_mises",
+        family: str | Family = "von_mises",
         links: Mapping[str, str] | None = None,
         priors: Mapping[str, str] | None = None,
         counts: str | None = None,
+        track: str | None = None,
+        time: str | None = None,
         collapse: bool = True,
         parameterization: str = "adaptive",
     ) -> None:
@@ -84,6 +91,8 @@ class Model:
             links=links,
             priors=priors,
             counts=counts,
+            track=track,
+            time=time,
             collapse=collapse,
             parameterization=parameterization,
         )

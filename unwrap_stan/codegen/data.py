@@ -1,27 +1,29 @@
 """The values of a program's data block, under the names that the templates declare."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from unwrap_stan.circular import Array, wrap
+from unwrap_stan.circular import Array
 from unwrap_stan.codegen.headings import Data, by_cell, by_row
-from unwrap_stan.design.design import Design, Matrices, Predictor
+from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.design.priors import TIE, Assigned, Priors, mean_row
-from unwrap_stan.forward.families import Observed
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids
 from unwrap_stan.pilot.block import block_diagonal
+from unwrap_stan.pilot.nodes import Nodes
 from unwrap_stan.pilot.pilot import Pilot
 
 
-
 def stan_data(
-    design: Design, pilot: Pilot, turns: Mapping[str, Array], wanted: Collection[str]
+    design: Design,
+    pilot: Pilot,
+    turns: Mapping[str, Array],
+    wanted: Collection[str],
+    nodes: Nodes | None = None,
 ) -> Data:
     """Those of the wanted names that the model can supply, by row or by cell, in that order."""
-    data: Data = {"prior_only": int(pilot.is_prior_only)} | by_cell(design)
+    data: Data = {"prior_only": int(pilot.is_prior_only)} | by_cell(design, nodes)
     if "N" in wanted:
         data |= by_row(design)
     data |= {f"mean_X_{name}": mean_row(design, name) for name in pilot.priors.tied}

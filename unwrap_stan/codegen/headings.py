@@ -9,9 +9,10 @@ import pandas as pd
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.steps import Steps
 from unwrap_stan.design.table import Table
 from unwrap_stan.forward.families import Observed
-from unwrap_stan.pilot.nodes import Steps
+from unwrap_stan.pilot.nodes import Nodes
 
 Data = dict[str, Any]
 
@@ -31,18 +32,22 @@ def by_row(design: Design) -> Data:
     return data
 
 
-def by_cell(design: Design) -> Data:
+def by_cell(design: Design, nodes: Nodes | None) -> Data:
+    if nodes and nodes.steps is None:
+        return _cells(nodes.points.matrices, nodes.points.observed)
     design = _with_headings(design)
     if design.spec.family.mixes_rows:
         return _points(design)
     observed = Observed.by_cell(design)
-    data = cells_data(design.matrices, observed)
+    data = _cells(design.matrices, observed)
     if observed.level is not None:
         data |= _mixed_by(design, observed.level, prefix="cell_")
-    return data if design.spec.track is None else data | steps_data(Steps.of(design))
+    if design.spec.track is not None:
+        data |= _steps(nodes.steps if nodes and nodes.steps else Steps.of(design))
+    return data
 
 
-def cells_data(matrices: Matrices, observed: Observed) -> Data:
+def _cells(matrices: Matrices, observed: Observed) -> Data:
     return {
         "N_cells": len(observed.n),
         "cell_n": observed.n,
@@ -51,7 +56,7 @@ def cells_data(matrices: Matrices, observed: Observed) -> Data:
     } | _matrices(matrices, prefix="cell_")
 
 
-def steps_data(steps: Steps) -> Data:
+def _steps(steps: Steps) -> Data:
     return {
         "N_steps": len(steps.cell),
         "step_cell": steps.cell + 1,

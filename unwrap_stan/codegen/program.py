@@ -33,7 +33,9 @@ def write_program(design: Design, priors: Priors) -> str:
         "is_adaptive": spec.is_adaptive,
         "N": "N_cells" if spec.collapse else "N",
         "cell": "cell_" if spec.collapse else "",
-        "groupings": list(dict.fromkeys(filter(None, [*(g.name for g in design.groupings), mixed_by]))),
+        "groupings": list(
+            dict.fromkeys(filter(None, [*(g.name for g in design.groupings), mixed_by]))
+        ),
         "tied": [p for p in parameters if p.name in priors.tied],
         "tie": f"student_t({TIE[0]:g}, 0, {TIE[1]:g})",
         "parameters": parameters,

@@ -1,16 +1,16 @@
 """Building a design: learning each formula's coding from the table, and checking it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.cells import Cells, find_cells, sum_by
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import find_cells, sum_by
 from unwrap_stan.design.checks import check_columns, check_levels
-from unwrap_stan.design.coding import Coding, code_terms
+from unwrap_stan.design.coding import code_terms
+from unwrap_stan.design.design import Design, Matrices, Predictor, counts_of
 from unwrap_stan.design.factors import Factor, learn_factor
 from unwrap_stan.design.groups import (
     Effects,
@@ -19,17 +19,14 @@ from unwrap_stan.design.groups import (
     learn_grouping,
     with_near_origins,
 )
-from unwrap_stan.design.standardise import Standard, standardise
+from unwrap_stan.design.standardise import standardise
 from unwrap_stan.design.table import Table
-from unwrap_stan.design.tracks import PREVIOUS
 from unwrap_stan.errors import DataError
 from unwrap_stan.spec.formula import Formula, GroupTerm
 from unwrap_stan.spec.links import Kind, Link
 from unwrap_stan.spec.names import numbered, stan_name
 from unwrap_stan.spec.place import Place
 from unwrap_stan.spec.spec import Spec
-
-from unwrap_stan.design.design import Design, Matrices, Predictor, counts_of
 
 MOST_COLUMNS = 300
 MOST_EFFECTS = 20

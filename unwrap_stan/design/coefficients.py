@@ -68,7 +68,9 @@ def level_coefficients(design: Design) -> Iterator[Coefficient]:
             labels = enumerate(effects.grouping.labels), enumerate(effects.coding.labels)
             for (j, level), (k, term) in itertools.product(*labels):
                 measure = Measure.TURN if k < effects.angles else _linear_measure(predictor)
-                yield Coefficient("r", effects.name, (j, k), f"{level}, {term}", measure, effects.folds)
+                yield Coefficient(
+                    "r", effects.name, (j, k), f"{level}, {term}", measure, effects.folds
+                )
 
 
 def b_coefficients(predictor: Predictor) -> Iterator[Coefficient]:

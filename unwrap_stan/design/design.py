@@ -8,27 +8,19 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.cells import Cells, find_cells, sum_by
-from unwrap_stan.design.checks import check_columns, check_levels
-from unwrap_stan.design.coding import Coding, code_terms
-from unwrap_stan.design.factors import Factor, learn_factor
+from unwrap_stan.design.cells import Cells, find_cells
+from unwrap_stan.design.coding import Coding
+from unwrap_stan.design.factors import Factor
 from unwrap_stan.design.groups import (
     Effects,
     Grouping,
-    column_spreads,
-    learn_grouping,
-    with_near_origins,
 )
-from unwrap_stan.design.standardise import Standard, standardise
+from unwrap_stan.design.standardise import Standard
 from unwrap_stan.design.table import Table
 from unwrap_stan.design.tracks import PREVIOUS
-from unwrap_stan.errors import DataError
-from unwrap_stan.spec.formula import Formula, GroupTerm
 from unwrap_stan.spec.links import Kind, Link
-from unwrap_stan.spec.names import numbered, stan_name
-from unwrap_stan.spec.place import Place
+from unwrap_stan.spec.names import stan_name
 from unwrap_stan.spec.spec import Spec
-
 
 
 @dataclass(frozen=True)
@@ -166,7 +158,9 @@ class Design:
         previous = self.previous_row[rows]
         previous = np.where(previous < 0, np.arange(len(self.counts))[rows], previous)
         known = {"previous": self.headings[previous] if self.has_response else 0.0 * previous}
-        return replace(matrices, known=known, before=self.matrices.take(self.cells.of_row[previous]))
+        return replace(
+            matrices, known=known, before=self.matrices.take(self.cells.of_row[previous])
+        )
 
     @cached_property
     def matrices(self) -> Matrices:
@@ -215,5 +209,3 @@ def counts_of(spec: Spec, table: Table) -> Array:
     if spec.counts is None:
         return np.ones(len(table.rows), dtype=np.int64)
     return table.rows[spec.counts].to_numpy()
-
-

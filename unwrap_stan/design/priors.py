@@ -19,7 +19,6 @@ from unwrap_stan.design.coefficients import (
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.errors import PriorError, listing, suggestion
 from unwrap_stan.spec.distributions import DISTRIBUTIONS, Prior
-from unwrap_stan.spec.links import Kind
 
 _FOR_ANGLES = ("circular_uniform", "von_mises", "normal", "constant")
 _FOR_LINES = (*(name for name, d in DISTRIBUTIONS.items() if d.twin), "constant")
@@ -185,7 +184,9 @@ def _defaults(design: Design, predictor: Predictor, kappas: KappaScale) -> Itera
         if k < predictor.angles:
             yield Assigned(b, Prior("circular_uniform"), "default")
         elif standard.constant[k]:
-            scale = _FREE_MODES_SCALE if _weighs_free_modes(design, predictor) else defaults.centre[1]
+            scale = (
+                _FREE_MODES_SCALE if _weighs_free_modes(design, predictor) else defaults.centre[1]
+            )
             location = centre - _mean_offset(design, predictor)
             yield normal(b, location, scale, False, defaults.centre_family)
         elif k < predictor.coding.indicators:

@@ -10,7 +10,8 @@ from unwrap_stan import backend
 from unwrap_stan.circular import Array
 from unwrap_stan.codegen.data import Data, stan_data
 from unwrap_stan.codegen.inits import starting_values
-from unwrap_stan.design.design import Design, build_design
+from unwrap_stan.design.build import build_design
+from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.fitting.extra_data import read_extra_data
 from unwrap_stan.fitting.runs import check_turns, collect

@@ -1,8 +1,10 @@
 """Fitting a generated program: sample, look at the draws, and sample again if they ask for it."""
 
+import itertools
 import json
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -17,10 +19,12 @@ from unwrap_stan.design.design import Design
 from unwrap_stan.fitting.settings import Effort, Request
 from unwrap_stan.forward.parameters import effects_root
 from unwrap_stan.pilot import turns as whole_turns
+from unwrap_stan.pilot.nodes import find_shortcut
 from unwrap_stan.pilot.pilot import Pilot
 from unwrap_stan.results.diagnosis import Health
 from unwrap_stan.results.fitted import Edit, Fitted, Record
 from unwrap_stan.results.posterior import known_variables, label_posterior, label_stats
+from unwrap_stan.results.relabelling import relabelled
 from unwrap_stan.results.storage import data_hash
 
 _MOST_RUNS = 3
@@ -35,22 +39,47 @@ def fit_generated(
     rng = np.random.default_rng(request.seed)
     inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
     wanted = known_variables(design) or {"kappa"}
-    for attempt in range(_MOST_RUNS):
+    shortcut = None if pilot.is_prior_only else find_shortcut(design)
+    nodes = shortcut and shortcut.choose(pilot.draws_nearby(design, shortcut.affordable_draws()))
+    for attempt in itertools.count():
         if attempt and request.progress:
             print("Sampling again with more care.", file=sys.stderr)
         settings = effort.settings(request)
-        data = stan_data(design, pilot, turns, names_in(program))
+        data = stan_data(design, pilot, turns, names_in(program), nodes)
         run = backend.sample(
             executable, data, inits, progress=request.progress, keep=wanted.__contains__, **settings
         )
+        if shortcut and nodes:
+            extremes = _with_extremes(run, shortcut.affordable_draws())
+            if not shortcut.accepts(nodes, extremes):
+                nodes = shortcut.choose(extremes, more_than=nodes.count) if not attempt else None
+                continue
         omitted, more_turns = check_turns(design, run, turns)
+        if not pilot.is_prior_only:
+            run = replace(run, variables=relabelled(design, pilot.priors, run.variables))
         fitted = collect(design, pilot, executable, request, settings, run, omitted)
+        fitted = replace(fitted, record=replace(fitted.record, nodes=nodes and nodes.count))
         health = Health.of(fitted)
         more_effort = effort.after(health, request)
-        if more_effort.settings(request) == settings and not more_turns:
+        is_settled = more_effort.settings(request) == settings and not more_turns
+        if is_settled or attempt + 1 >= _MOST_RUNS:
             break
         effort, turns = more_effort, turns | more_turns
     return fitted, health
+
+
+def _with_extremes(run: backend.Run, count: int) -> dict[str, Array]:
+    """Some draws: the most and least probable, those at each coefficient's ends, and a spread."""
+    draws = {name: x.reshape(-1, *x.shape[2:]) for name, x in run.variables.items()}
+    own = [x for name, x in draws.items() if name.startswith(("b_", "sd_"))]
+    # An intercept's ends matter less than a slope's, so the last columns come first.
+    columns = np.column_stack([*own, run.stats["lp"].ravel()])[:, ::-1]
+    ends = np.column_stack([columns.argmin(axis=0), columns.argmax(axis=0)]).ravel()
+    spread = np.linspace(0, len(columns) - 1, count).astype(int)
+    chosen = list(dict.fromkeys([*ends[: 4 * count], *spread]))[
+        : max(count, len(ends[: 4 * count]))
+    ]
+    return {name: x[chosen] for name, x in draws.items()}
 
 
 def check_turns(
@@ -62,7 +91,7 @@ def check_turns(
     for effects in design.effects:
         if (name := effects.name) in turns:
             some = {variable: x[:: -(-len(x) // 100)] for variable, x in pooled.items()}
-            roots, r = effects_root(name, some), some[f"r_{name}"]
+            roots, r = (effects.folds * x for x in (effects_root(name, some), some[f"r_{name}"]))
             omitted[name] = whole_turns.omitted_share(turns[name], roots, r, effects.angles)
             if omitted[name] > whole_turns.TOLERANCE and len(turns[name]) < whole_turns.MOST_TURNS:
                 better[name] = whole_turns.needed_turns(1.2 * roots, r, effects.angles, turns[name])

@@ -123,7 +123,9 @@ def turn_checks(probe: Probe) -> Iterator[tuple[str, bool, bool]]:
         if predictor.angles and probe.can_move(predictor):
             # A different number of turns each, so that a prior on a difference shows too.
             turns = np.arange(1, len(predictor.coding) + 1)
-            turned = probe.moved(predictor, TAU * turns * (turns <= predictor.angles))
+            turned = probe.moved(
+                predictor, TAU / predictor.folds * turns * (turns <= predictor.angles)
+            )
             prior = _is_same(turned.prior, probe.prior)
             likelihood = _is_same(turned.joint - turned.prior, probe.joint - probe.prior)
             yield name, likelihood if "prior_only" in probe.data else prior, prior
@@ -146,11 +148,11 @@ def _far_from(probe: Probe) -> Iterator[Probe]:
 def _gap_from_numpy(probe: Probe) -> Array:
     """At each draw that the priors allow, the gap, and how much of it rounding can explain."""
     design, rng = probe.design, np.random.default_rng(0)
-    observed, density = Observed.by_cell(design), density_of(design.spec.family)
+    observed, density = Observed.by_point(design), density_of(design.spec.family)
 
     def in_numpy(draws: Draws) -> tuple[Array, float]:
-        values = parameter_values(design, design.matrices, draws)
-        largest = max((np.abs(x).max() for x in values.values()), default=0)
+        values = parameter_values(design, design.point_matrices, draws)
+        largest = max((np.abs(values[name]).max() for name in design.predictors), default=0)
         return density.log_density(observed, values).sum(axis=-1), largest
 
     likelihood, largest = in_numpy(probe.draws)

@@ -96,7 +96,7 @@ def _reach(values: Values) -> Array:
 
 
 def _long_run(values: Values, upto: Array) -> tuple[Array, Array]:
-    """Errors from zero to `upto`, along a first axis, and the long-run mass that each stands for."""
+    """Errors from zero to `upto`, along a first axis, and the long-run mass of each."""
     nodes, weights = np.polynomial.legendre.leggauss(_NODES)
     kappa, persistence, upto = np.broadcast_arrays(values["kappa"], values["persistence"], upto)
     errors = np.multiply.outer((nodes + 1) / 2, upto)

@@ -10,7 +10,7 @@ from scipy import sparse
 from unwrap_stan.circular import Array, kappa_to_resultant
 from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.forward.families import Score
-from unwrap_stan.pilot.block import Block, Covariances, block_diagonal, factorise, information
+from unwrap_stan.pilot.block import Block, Covariances, block_diagonal, factorise
 
 
 @dataclass(frozen=True)

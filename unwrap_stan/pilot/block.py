@@ -15,9 +15,9 @@ from unwrap_stan.design.design import Design, Matrices, Predictor
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.design.priors import Priors
 from unwrap_stan.forward.families import Score
-from unwrap_stan.spec.links import Kind
 from unwrap_stan.forward.parameters import apply_link
 from unwrap_stan.pilot.penalty import Penalty
+from unwrap_stan.spec.links import Kind
 
 # The covariance of each term's group effects, by the term's name.
 Covariances = Mapping[str, Array]
@@ -159,8 +159,8 @@ class Block:
         return design
 
 
-def blocks_of(design: Design, priors: Priors) -> dict[str, Block]:
-    return {n: Block(p, design.point_matrices, priors) for n, p in design.predictors.items()}
+def blocks_of(design: Design, matrices: Matrices, priors: Priors) -> dict[str, Block]:
+    return {n: Block(p, matrices, priors) for n, p in design.predictors.items()}
 
 
 def information(jacobian: sparse.csr_array, weights: Array) -> sparse.csc_array:

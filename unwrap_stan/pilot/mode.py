@@ -9,7 +9,7 @@ import numpy as np
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.forward.families import Density, Observed
-from unwrap_stan.pilot.block import Block, factorise, information
+from unwrap_stan.pilot.block import Block, factorise
 from unwrap_stan.spec.links import Kind
 
 _MOST_ROUNDS = 40

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.cells import sum_by
+from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.design.design import Design
-from unwrap_stan.design.priors import KappaScale, Priors, conditions_of, resolve_priors
+from unwrap_stan.design.priors import KappaScale, Priors, resolve_priors
 from unwrap_stan.errors import DataError
 from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids, coefficient_aids, effect_aids
 from unwrap_stan.pilot.block import blocks_of
 from unwrap_stan.pilot.mode import Mode, starting_covariances
+from unwrap_stan.pilot.nodes import pilot_points
 from unwrap_stan.pilot.rough import Peak, rough_fit
 from unwrap_stan.pilot.start import start_at_values
 from unwrap_stan.pilot.turns import turns_for_pilot
@@ -48,6 +49,18 @@ class Pilot:
                 turns[name] = turns_for_pilot(self.effects[name], effects.angles, limits, margin)
         return turns
 
+    def draws_nearby(self, design: Design, count: int) -> dict[str, Array]:
+        """Coefficients and effects, spread twice as widely as the posterior is expected to be."""
+        rng, draws = np.random.default_rng(0), {}
+        for name, aids in self.coefficients.items():
+            z = rng.normal(0, 2, (count, aids.axes.shape[1])).clip(aids.lower, aids.upper)
+            draws[f"b_{name}"] = aids.centre + z @ aids.axes.T
+        for effects in design.effects:
+            own = self.effects[effects.name]
+            noise = np.linalg.cholesky(own.doubt) @ rng.normal(0, 2, (count, *own.mode.shape, 1))
+            draws[f"r_{effects.name}"] = (own.mode + noise[..., 0]) / effects.folds
+        return draws
+
 
 def run_pilot(design: Design) -> Pilot:
     if design.spec.family.folds > 1:
@@ -61,11 +74,11 @@ def run_pilot(design: Design) -> Pilot:
             f"Every value of {design.spec.response.label} is the same, so there is no scatter "
             "from which to estimate kappa."
         )
-    observed = Observed.by_point(design)
-    rough, peaks = rough_fit(design, observed)
+    points = pilot_points(design)
+    (rough, peaks), observed = rough_fit(design, points), points.observed
     priors = resolve_priors(design, _kappa_scales(design, rough))
 
-    blocks = blocks_of(design, priors)
+    blocks = blocks_of(design, points.matrices, priors)
     covariances, theta, values = starting_covariances(blocks), dict(rough.theta), rough.values
     scores = rough.density.scores(observed, values)
     for name, block in blocks.items():
@@ -83,7 +96,7 @@ def prior_pilot(design: Design, priors: Priors) -> Pilot:
     """The pilot of a fit that ignores the headings."""
     if design.spec.family.folds > 1:
         return _on_doubled_angles(design, lambda own: prior_pilot(own, priors.with_angles_times(2)))
-    blocks, nothing = blocks_of(design, priors), np.zeros(len(design.points))
+    blocks, nothing = blocks_of(design, design.point_matrices, priors), np.zeros(len(design.points))
     theta = {name: np.zeros(block.size) for name, block in blocks.items()}
     for name, block in blocks.items():
         theta[name][block.fixed] = block.prior_centre()
@@ -96,7 +109,9 @@ def prior_pilot(design: Design, priors: Priors) -> Pilot:
 
 def _on_doubled_angles(design: Design, pilot_of: Callable[[Design], Pilot]) -> Pilot:
     """An axial model is a von Mises model in units whose whole turn is half as long."""
-    spec = replace(design.spec, family=FAMILIES["von_mises"], units=Units(design.spec.units.turn / 2))
+    spec = replace(
+        design.spec, family=FAMILIES["von_mises"], units=Units(design.spec.units.turn / 2)
+    )
     doubled = pilot_of(replace(design, spec=spec))
     aids, effects = doubled.coefficients["mu"], dict(doubled.effects)
     spread = {name: 4 * shares for name, shares in aids.spread.items()}
@@ -114,13 +129,14 @@ def _on_doubled_angles(design: Design, pilot_of: Callable[[Design], Pilot]) -> P
 
 def _kappa_scales(design: Design, rough: Mode) -> dict[str, KappaScale]:
     """From each condition's kappa. Rounded, so that the priors can be quoted and typed in."""
-    found, counts, values = {}, design.counts, rough.values
+    found, counts, values = {}, rough.observed.n, rough.values
     for name, predictor in design.predictors.items():
         if predictor.link.defaults.from_data:
-            condition = conditions_of(design, predictor)[design.cells.of_row]
-            by_row = values[name][design.points.of_row]
-            kappas = sum_by(condition, counts * by_row) / sum_by(condition, counts)
-            found[name] = np.average(by_row, weights=counts), max(KappaScale.largest, kappas.max())
+            indicators = rough.blocks[name].matrices.X[name][:, : predictor.coding.indicators]
+            condition = distinct_rows(indicators)
+            kappas = sum_by(condition, counts * values[name]) / sum_by(condition, counts).clip(1e-9)
+            mean = np.average(values[name], weights=counts)
+            found[name] = mean, max(KappaScale.largest, kappas.max())
     if found and design.spec.family.components:
         # One scale for all the components, so that their labels stay exchangeable.
         means, largest = np.transpose(list(found.values()))

@@ -10,13 +10,14 @@ import numpy as np
 from scipy.special import softmax
 
 from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.design import Design
+from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.mixing import exchangeable
 from unwrap_stan.design.priors import resolve_priors
 from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.pilot.block import Block, blocks_of
 from unwrap_stan.pilot.components import Start, mixture_starts
 from unwrap_stan.pilot.mode import Mode, starting_covariances
+from unwrap_stan.pilot.nodes import Points
 from unwrap_stan.pilot.search import slope_peaks
 from unwrap_stan.pilot.start import pooled_kappa, start_at_values, start_direction
 from unwrap_stan.spec.links import LINKS, Kind
@@ -33,9 +34,10 @@ class Peak:
     share: float
 
 
-def rough_fit(design: Design, observed: Observed) -> tuple[Mode, tuple[Peak, ...]]:
+def rough_fit(design: Design, points: Points) -> tuple[Mode, tuple[Peak, ...]]:
     """The highest peak, and all the distinct ones."""
-    blocks, family = _unscaled_blocks(design), design.spec.family
+    blocks, observed = _unscaled_blocks(design, points.matrices), points.observed
+    family = design.spec.family
     directions = {name: blocks[name] for name in family.parameters_of(Kind.DIRECTION)}
     climbs = []
     for start in _starts(design, directions, observed):
@@ -63,8 +65,8 @@ def rough_fit(design: Design, observed: Observed) -> tuple[Mode, tuple[Peak, ...
     )
 
 
-def _unscaled_blocks(design: Design) -> dict[str, Block]:
-    blocks, matrices = blocks_of(design, resolve_priors(design, {})), design.point_matrices
+def _unscaled_blocks(design: Design, matrices: Matrices) -> dict[str, Block]:
+    blocks = blocks_of(design, matrices, resolve_priors(design, {}))
     kappas = design.spec.family.parameters_of(Kind.CONCENTRATION)
     logged = {name: replace(design.predictors[name], link=LINKS["log"]) for name in kappas}
     spec = replace(design.spec, priors={})

@@ -63,6 +63,7 @@ class Record:
     `omitted_turns` is, by group term, the error that the wrapped normal's sum left.
     `edit` is None for a generated program, and otherwise the verdict on the user's file.
     `request` is what `fit` was asked for, and `sampler` what its last run used.
+    `nodes` is how many stood in for each set of rows, or None if the likelihood was exact.
     """
 
     program: str
@@ -77,6 +78,7 @@ class Record:
     omitted_turns: Mapping[str, float]
     edit: Edit | None = None
     request: Mapping[str, Any] = field(default_factory=dict)
+    nodes: int | None = None
 
     @property
     def has_models_likelihood(self) -> bool:
@@ -169,7 +171,7 @@ class Fitted:
         for k, c in present.items():
             index: tuple[Any, ...] = (..., *c.index)
             own = variables[c.variable][index]
-            draws[..., k] = near_mean(own, axis=(0, 1)) if c.measure.is_circular else own
+            draws[..., k] = near_mean(own, (0, 1), c.folds) if c.measure.is_circular else own
         return draws
 
     def units(self, asked: str | float | None) -> Units:

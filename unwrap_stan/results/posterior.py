@@ -55,7 +55,7 @@ def label_posterior(
         if name not in lacking:
             values = variables[name]
             if angles and name not in plain:
-                around = near_mean(values[..., :angles], axis=(0, 1))
+                around = near_mean(values[..., :angles], (0, 1), design.spec.family.folds)
                 values = np.concatenate([around, values[..., angles:]], axis=-1)
             labelled[name] = xr.DataArray(values, dimensions, ["chain", "draw", *dimensions])
     taken = {"chain", "draw", *(dimension for x in labelled.values() for dimension in x.dims)}

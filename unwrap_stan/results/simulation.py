@@ -12,7 +12,9 @@ from unwrap_stan.design.design import Design
 from unwrap_stan.design.table import column_name
 from unwrap_stan.errors import UnwrapError, listing, suggestion
 from unwrap_stan.forward.families import density_of
+from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
 from unwrap_stan.forward.parameters import draw_effects, parameter_values
+from unwrap_stan.forward.walks import walk
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.posterior import known_variables
 from unwrap_stan.results.storage import read_fit
@@ -67,8 +69,15 @@ def _simulate_headings(
         for c in level_coefficients(design):
             draw[c.variable][(0, *c.index)] = values.get(c.name, draw[c.variable][(0, *c.index)])
     by_cell = parameter_values(design, design.matrices, draw)
-    by_row = {name: value[0, cells] for name, value in by_cell.items()}
-    return density_of(design.spec.family).random(by_row, cells.shape, rng)
+    by_row = {name: value[:, cells] for name, value in by_cell.items()}
+    density = density_of(design.spec.family)
+    if design.spec.track is not None:
+        return walk(by_row, design.previous_row, None, rng)[0]
+    if isinstance(density, Mixture) and design.bond:
+        level = np.repeat(design.bond_of_row, design.counts)
+        weights = np.exp(density.log_weights(by_row))[..., np.unique(level, return_index=True)[1]]
+        by_row[COMPONENT] = choose(weights, weights.shape[1:], rng)[:, level]
+    return density.random(by_row, (1, len(cells)), rng)[0]
 
 
 def _values_given(design: Design, given: Mapping[str, float]) -> dict[str, float]:

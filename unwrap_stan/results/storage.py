@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from unwrap_stan.design.build import build_design
 from unwrap_stan.design.columns import is_categorical
-from unwrap_stan.design.design import Design, build_design
+from unwrap_stan.design.design import Design
 from unwrap_stan.design.priors import priors_from_plain, priors_to_plain
 from unwrap_stan.design.table import Table
 from unwrap_stan.errors import UnwrapError

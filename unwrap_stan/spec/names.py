@@ -17,8 +17,9 @@ _STAN_WORDS = """
     var vector void while
 """
 _OWN_WORDS = """
-    N cells chain count draw guess instant logit lures n p_guess p_swap p_target part parts
-    persistence previous row swap y_rep
+    N ahead any_lure aside before cells chain change count draw guess hold instant lead logit
+    lures n nodes p_guess p_swap p_target part parts persistence points previous pull row steps
+    swap y_rep
 """
 # A group gives its name to cell_<group> and N_<group>, so it has more to avoid.
 _RESERVED_FOR_GROUPS = frozenset({"direction", "resultant"})
@@ -26,7 +27,7 @@ _RESERVED_FOR_GROUPS = frozenset({"direction", "resultant"})
 # The program's other names start with one of these, and Stan's special functions end so.
 _OWN_PATTERN = re.compile(
     r"(A|K|L|N|X|Z|axes|b|cell|centre|centring|conditions|constant|cor|floor|free|group|info"
-    r"|links|log|lower|lure|node|noise|offset|previous|prior|r|root|sd|share|spread|term|total"
+    r"|links|log|lower|lure|mean_X|node|noise|part|offset|point|previous|prior|r|root|sd|share|spread|step|term|total"
     r"|turns|upper|window|z)_.+"
     r"|(mu|kappa|weight)\d*(_.+)?"
     r"|(.*_)?(cdf|jacobian|lccdf|lcdf|lp|lpdf|lpmf|lupdf|lupmf|rng)"

@@ -4,6 +4,7 @@ from unwrap_stan.results.diagnosis.ambiguity import rival_peaks, undetermined_di
 from unwrap_stan.results.diagnosis.problem import Problem
 from unwrap_stan.results.diagnosis.residuals import residual_problems
 from unwrap_stan.results.diagnosis.sampler import Health, sampler_problems
+from unwrap_stan.results.diagnosis.separation import unseparated_modes
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.storage import read_fit
@@ -36,6 +37,10 @@ def diagnose(fit: Fit) -> list[Problem]:
 def find_problems(fitted: Fitted, health: Health) -> list[Problem]:
     problems = list(sampler_problems(fitted, health))
     if not fitted.record.prior_only and fitted.design.predictors:
-        problems += [*rival_peaks(fitted), *undetermined_directions(fitted)]
+        problems += [
+            *rival_peaks(fitted),
+            *unseparated_modes(fitted),
+            *undetermined_directions(fitted),
+        ]
         problems += residual_problems(fitted)
     return problems

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unwrap_stan import circular
 from unwrap_stan.design.coefficients import b_coefficients
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.design.priors import condition_means, conditions_of
 from unwrap_stan.forward.parameters import apply_link
 from unwrap_stan.results.diagnosis.problem import Problem
 from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.intervals import is_undetermined
 from unwrap_stan.spec.links import Kind
 
 LEAST_RIVAL_SHARE = 0.02
@@ -22,6 +22,15 @@ def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
     if share < LEAST_RIVAL_SHARE:
         return
     design, slopes = fitted.design, []
+    if sum(c.direction is not None for c in design.spec.family.components) > 1:
+        yield Problem(
+            "rival_peaks",
+            "The modes can lie in more than one set of places. The rival sets hold about "
+            f"{share:.0%} of the posterior, and chains seldom cross between them, so the "
+            "intervals may leave them out. Try another number of components, or give the "
+            "directions priors that say where the modes are expected.",
+        )
+        return
     for name, b in best["b"].items():
         predictor, other = design.predictors[name], rivals[0]["b"][name]
         gaps = np.abs(np.subtract(b, other)) * predictor.standard.scale
@@ -43,24 +52,23 @@ def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
 
 
 def undetermined_directions(fitted: Fitted) -> Iterator[Problem]:
-    design, vague = fitted.design, []
-    for name, predictor in design.predictors.items():
-        if predictor.link.kind is Kind.DIRECTION and len(predictor.coding):
-            b = fitted.some_draws(2000)[f"b_{name}"]
-            directions = apply_link(
-                predictor.link, b @ condition_means(design, predictor).T, b[:, :1]
+    design = fitted.design
+    directions = design.spec.family.parameters_of(Kind.DIRECTION)
+    for predictor in (design.predictors[name] for name in directions):
+        if not len(predictor.coding):
+            continue
+        b = fitted.some_draws(2000)[f"b_{predictor.name}"]
+        means = apply_link(predictor.link, b @ condition_means(design, predictor).T, b[:, :1])
+        labels = condition_labels(design, predictor)
+        if vague := [labels[c] for c in np.flatnonzero(is_undetermined(means, design))]:
+            which = f" {predictor.name}" if len(directions) > 1 else ""
+            yield Problem(
+                "undetermined",
+                f"The population's mean direction{which} is undetermined{where(vague)}: its 95% "
+                "interval covers over half of what is possible. The headings there are scattered, "
+                "or each animal keeps its own direction, or there are too few animals. Do not "
+                "report that direction, or a turn from or to it.",
             )
-            arcs = circular.arc_length(*circular.hdi(directions, axis=0))
-            labels = condition_labels(design, predictor)
-            vague += [labels[condition] for condition in np.flatnonzero(arcs > np.pi)]
-    if vague:
-        yield Problem(
-            "undetermined",
-            f"The population's mean direction is undetermined{where(vague)}: its 95% interval "
-            "covers over half the circle. The headings there are scattered, or each animal keeps "
-            "its own direction, or there are too few animals. Do not report that direction, or "
-            "a turn from or to it.",
-        )
 
 
 def condition_labels(design: Design, predictor: Predictor) -> list[str]:

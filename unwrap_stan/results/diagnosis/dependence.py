@@ -1,0 +1,107 @@
+"""Whether residuals that the model takes to be independent resemble each other."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.design import Design
+from unwrap_stan.results.diagnosis.problem import Problem
+
+_LEAST_PAIRS = 20
+_MOST_TRACKS = 300
+_LEAST_CORRELATION = 0.1
+
+# A track's own model leaves a little correlation in real data, which hardly narrows intervals.
+_LEAST_ON_A_TRACK = 0.3
+
+
+def serial_correlation(design: Design, errors: Array) -> Iterator[Problem]:
+    """Between each row and the one before it. `errors` are real, or complex with two parts."""
+    before, after = neighbouring_rows(design)
+    if len(after) < _LEAST_PAIRS:
+        return
+    correlation = lag_correlation(errors, before, after)
+    least = _LEAST_CORRELATION if design.spec.track is None else _LEAST_ON_A_TRACK
+    if correlation <= max(least, 3 / np.sqrt(len(after))):
+        return
+    narrowing = np.sqrt((1 + correlation) / (1 - min(correlation, 0.999)))
+    spacing = int(np.ceil(np.log(0.1) / np.log(min(correlation, 0.999))))
+    remedy = (
+        "name the tracks with track="
+        if design.spec.family.name == "von_mises" and design.spec.track is None
+        else f"keep one row in {spacing}"
+    )
+    yield Problem(
+        "serial_correlation",
+        f"Each heading resembles the one before it more than the model allows (residual "
+        f"correlation {correlation:.2f}), so intervals may be up to {narrowing:.1f} times too "
+        f"narrow. If the rows follow a track through time, {remedy}. If they come in bouts, or "
+        "from animals that the formula leaves out, add a group term.",
+    )
+
+
+def lag_correlation(errors: Array, before: Array, after: Array) -> float:
+    first, second = (errors[rows] - errors[rows].mean() for rows in (before, after))
+    sizes = np.linalg.norm(first) * np.linalg.norm(second)
+    return float(np.vdot(first, second).real / max(sizes, 1e-300))
+
+
+def neighbouring_rows(design: Design) -> tuple[Array, Array]:
+    """Pairs along each track, or else within each animal in the table's order."""
+    if design.spec.track is not None:
+        after = np.flatnonzero(design.previous_row >= 0)
+        after = after[design.previous_row[design.previous_row[after]] >= 0]
+        return design.previous_row[after], after
+    level = np.zeros(len(design.counts)) if design.bond is None else design.bond_of_row
+    if finest := max(design.groupings, key=len, default=None):
+        level = design.matrices.level[finest.name][design.cells.of_row]
+    order = np.argsort(level, kind="stable")
+    follows = np.diff(level[order]) == 0
+    steps = np.diff(design.headings[order])[follows]
+    # A tally, or a table sorted by heading, says nothing about time.
+    is_sorted = min((steps > 0).sum(), (steps < 0).sum()) <= 0.1 * np.count_nonzero(steps)
+    follows &= not is_sorted and design.spec.counts is None
+    return order[:-1][follows], order[1:][follows]
+
+
+def moving_together(design: Design, errors: Array) -> Iterator[Problem]:
+    """Whether tracks have like residuals at one time, or with no times at one place in the track.
+
+    Only some of the tracks may share a clock, so each pair is judged on its own.
+    """
+    assert design.bond is not None
+    track, follows = design.bond_of_row, design.previous_row >= 0
+    moment = pd.Series(track).groupby(track).cumcount().to_numpy()
+    if design.spec.time is not None:
+        times = design.table.rows[design.spec.time].to_numpy(float)
+        step = np.median((times - times[design.previous_row])[follows])
+        moment = np.unique(np.round((times - times.min()) / step), return_inverse=True)[1]
+    used = follows & (track < _MOST_TRACKS)
+    centred = pd.Series(errors[used]).groupby(track[used]).transform(lambda own: own - own.mean())
+    values = sparse.csr_array((centred, (track[used], moment[used])))
+    present = values.astype(bool).astype(float)
+    shared, products, squares, fourths = (
+        (a @ b.T).toarray()
+        for a, b in ((present, present), (values, values), (values**2, present), (values**2,) * 2)
+    )
+    judged = np.triu(shared >= _LEAST_PAIRS, 1)
+    correlations = products[judged] / np.sqrt(squares * squares.T)[judged]
+    # Standard errors come from the products themselves, so that one wild moment is no evidence.
+    evidence = products[judged] / np.sqrt(fourths[judged])
+    clear = evidence > -ndtri(0.001 / max(len(evidence), 1))
+    if not clear.any() and len(evidence) and evidence.sum() / np.sqrt(len(evidence)) > 3.1:
+        clear[:] = True
+    if clear.any() and (typical := correlations[clear].mean()) > _LEAST_CORRELATION:
+        when = "time" if design.spec.time else "place in their rows"
+        yield Problem(
+            "moving_together",
+            f"The tracks move together: in {clear.sum()} of {len(clear)} pairs, residuals at the "
+            f"same {when} have a correlation of about {typical:.2f}. The model takes tracks to be "
+            "independent, so intervals are too narrow, and animals that were recorded together "
+            "count as little more than one. Keep one track from each herd or their mean, or "
+            "report the result as being about these herds.",
+        )

@@ -1,0 +1,119 @@
+"""Giving a mixture's components the same labels in every draw.
+
+Where nothing but their labels tells components apart, chains can swap them. Each draw is
+relabelled to share out the rows as the others do, and the components are then put in order of
+mean weight. Ordering each draw by weight would blend the two modes of an even split.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.mixing import exchangeable
+from unwrap_stan.design.priors import Priors
+from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.families import Observed
+from unwrap_stan.forward.mixture import Mixture
+from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
+
+_MOST_POINTS = 200
+_MOST_ROUNDS = 10
+
+
+def relabelled(design: Design, priors: Priors, variables: Mapping[str, Array]) -> dict[str, Array]:
+    """`variables` are by chain and draw."""
+    alike = exchangeable(design, priors) if design.spec.family.components else []
+    if not alike or not design.has_response:
+        return dict(variables)
+    draws = {name: x.reshape(-1, *x.shape[2:]) for name, x in variables.items()}
+    membership = _membership(design, draws)
+    labels = np.tile(np.arange(membership.shape[1]), (len(membership), 1))
+    for positions in alike:
+        labels[:, positions] = np.array(positions)[_matching(membership[:, positions])]
+    moved = _with_labels(design, draws, labels)
+    return {name: moved[name].reshape(x.shape) for name, x in variables.items()}
+
+
+def _membership(design: Design, draws: Draws) -> Array:
+    """As draws by components by some points, each weighed by its rows."""
+    observed, matrices = Observed.by_point(design), design.point_matrices
+    some = slice(None, None, -(-len(observed.n) // _MOST_POINTS))
+    if observed.level is None:
+        observed = Observed(observed.n[some], observed.resultant[some])
+        matrices, some = matrices.take(some), slice(None)
+    mixture, found = Mixture(design.spec.family), []
+    for part in blocks(count_draws(draws), len(observed.n)):
+        values = parameter_values(design, matrices, take_draws(draws, part))
+        found.append((observed.n * mixture.membership(observed, values))[..., some])
+    return np.concatenate(found, axis=1).swapaxes(0, 1)
+
+
+def _matching(membership: Array) -> Array:
+    """For each draw, the component that takes each label. The heaviest takes the first."""
+    reference, labels = membership[0], np.zeros(membership.shape[:2], dtype=int)
+    for _ in range(_MOST_ROUNDS):
+        overlaps = reference @ membership.swapaxes(1, 2)
+        earlier = labels
+        labels = np.array([linear_sum_assignment(own, maximize=True)[1] for own in overlaps])
+        reference = np.take_along_axis(membership, labels[..., None], axis=1).mean(axis=0)
+        if np.mean(labels != earlier) < 0.002:
+            break
+    return labels[:, np.argsort(-reference.sum(axis=1), kind="stable")]
+
+
+def _with_labels(design: Design, draws: Draws, labels: Array) -> dict[str, Array]:
+    """`labels` give, by draw, the component that moves to each position."""
+    components, moved = design.spec.family.components, dict(draws)
+    for order in np.unique(labels, axis=0):
+        if (order == np.arange(len(order))).all():
+            continue
+        own = (labels == order).all(axis=1)
+        old = {name: x[own] for name, x in draws.items()}
+        new = _reordered_weights(design, old, [components[k].log_odds for k in order])
+        for to, source in zip(components, (components[k] for k in order), strict=True):
+            for names in ((to.direction, source.direction), (to.kappa, source.kappa)):
+                new |= _renamed(design, old, *names) if names[0] != names[1] else {}
+            if source.is_opposite and not to.is_opposite:
+                predictor = design.predictors[to.direction or ""]
+                name = f"b_{predictor.name}"
+                new[name] = old[name] + np.pi * predictor.standard.constant
+        for name, values in new.items():
+            moved[name] = moved[name].copy()
+            moved[name][own] = values
+    return moved
+
+
+def _renamed(design: Design, draws: Draws, to: str | None, source: str | None) -> dict[str, Array]:
+    """The variables of one parameter under the names of another of the same form."""
+    ours, theirs = (
+        [name, *(e.name for e in design.predictors[name].effects)]
+        for name in (to or "", source or "")
+    )
+    return {
+        f"{kind}_{our}": draws[f"{kind}_{their}"]
+        for our, their in zip(ours, theirs, strict=True)
+        for kind in ("b", "sd", "cor", "r")
+        if f"{kind}_{their}" in draws
+    }
+
+
+def _reordered_weights(
+    design: Design, draws: Draws, sources: Sequence[str | None]
+) -> dict[str, Array]:
+    """`sources` name, for each position, the log odds of the component that moves there."""
+    names, new = [c.log_odds for c in design.spec.family.components], {}
+    reference = sources[names.index(None)]
+    for name, source in zip(names, sources, strict=True):
+        if name is None or (name == source and reference is None):
+            continue
+        own = _renamed(design, draws, name, source or reference)
+        if reference is not None:
+            # Log odds against the new reference are differences of the old ones.
+            for variable, values in _renamed(design, draws, name, reference).items():
+                if variable.startswith(("b_", "r_")):
+                    own[variable] = (own[variable] if source else 0) - values
+        new |= own
+    return new
