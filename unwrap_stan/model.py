@@ -245,5 +245,6 @@ class Model:
         >>> model.simulate(values, seed=1).round()["heading"].tolist()
         [90.0, 135.0]
         """
-        rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+        # A child stream, since the user may have drawn the predictors from the same seed.
+        (rng,) = np.random.default_rng(seed and whole_number("seed", seed, 0)).spawn(1)
         return simulate_table(self._design, self._frame, values, rng)

@@ -1,0 +1,85 @@
+"""Nodes stand in for many rows only where they leave the posterior as it was."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from studies import SLOPE, fit_quietly, wrap
+
+import unwrap_stan as us
+from unwrap_stan.codegen.headings import by_cell
+from unwrap_stan.pilot import nodes
+from unwrap_stan.pilot.quadrature import Line
+from unwrap_stan.results.storage import read_fit
+
+
+def study(x, slope=2, eta=3, rise=1):
+    rng = np.random.default_rng(1)
+    x = x(rng)
+    return pd.DataFrame(
+        {"x": x, "heading": rng.vonmises(3 + slope * x, np.logaddexp(0, eta + rise * x))}
+    )
+
+
+STUDIES = {
+    "even": study(lambda rng: rng.uniform(-1, 1, 2000)),
+    "steep": study(lambda rng: rng.uniform(-1, 1, 2000), slope=12),
+    "skewed": study(lambda rng: rng.lognormal(0, 1, 2000), slope=0.5, rise=0.5),
+    "outliers": study(lambda rng: np.r_[rng.normal(0, 1, 2000), -30, 45, 46], slope=0.4, rise=0.05),
+    "kappa near zero": study(lambda rng: rng.normal(0, 1, 2000), slope=0.5, eta=-1, rise=2),
+    "kappa 5000": study(lambda rng: rng.normal(0, 1, 2000), eta=5000, rise=500),
+}
+
+
+def log_likelihood(posterior, x, n, direction, resultant):
+    b, c = (
+        np.concatenate(posterior[name].to_numpy())[::20, :, None] for name in ("b_mu", "b_kappa")
+    )
+    mu, kappa = b[:, 0] + b[:, 1] * x, np.logaddexp(0, c[:, 0] + c[:, 1] * x) + 1e-300
+    along = resultant * np.cos(direction - mu) - n
+    return (n * stats.vonmises.logpdf(0, kappa) + kappa * along).sum(axis=1)
+
+
+def test_nodes_sum_polynomials_as_their_rows_do():
+    rng = np.random.default_rng(0)
+    sets, x = rng.permutation(np.repeat([0, 1, 2], [400, 5, 90])), rng.lognormal(size=495)
+    n = rng.integers(1, 4, 495)
+    rows = Line.of(sets, x, 1.0 * n, n * np.exp(1j * rng.normal(size=495)))
+    few = rows.reduced(6)
+    assert np.bincount(few.set).tolist() == [6, 5, 6]
+    assert (sets[few.source] == few.set).all()
+    for weights, degrees in ((lambda line: line.n, 12), (lambda line: line.resultant.imag, 6)):
+        for degree in range(degrees):
+            found, exact = (
+                np.bincount(own.set, weights(own) * own.x**degree) for own in (few, rows)
+            )
+            assert found == pytest.approx(exact, rel=1e-6)
+
+
+@pytest.mark.parametrize("table", STUDIES.values(), ids=list(STUDIES))
+def test_the_nodes_of_a_fit_match_the_rows_across_its_posterior(table):
+    model = us.Model(*SLOPE, data=table)
+    fit = fit_quietly(model)
+    count, shortcut = read_fit(fit).record.nodes, nodes.find_shortcut(model._design)
+    data = by_cell(model._design, shortcut.nodes_at(count, shortcut.line.reduced(count)))
+    assert data["N_cells"] == count < 100
+    cells = (data[f"cell_{name}"] for name in ("n", "direction", "resultant"))
+    found = log_likelihood(fit.posterior, data["cell_X_mu"][:, 1], *cells)
+    exact = log_likelihood(fit.posterior, table.x.to_numpy(), 1, table.heading.to_numpy(), 1)
+    assert np.ptp(found - exact) < 0.01
+    assert model.stan_data["N_cells"] == len(table)
+
+
+def test_nodes_that_fail_at_the_draws_give_way_to_the_exact_rows(monkeypatch):
+    table = STUDIES["steep"][:300]
+    expected = us.summary(fit_quietly(us.Model(*SLOPE, data=table)))
+    monkeypatch.setattr(nodes, "CHOOSING", np.inf)
+    fit = fit_quietly(us.Model(*SLOPE, data=table))
+    assert read_fit(fit).record.nodes is None
+    assert (np.abs(wrap(us.summary(fit)["mean"] - expected["mean"])) < 0.15 * expected.sd).all()
+
+
+def test_a_predictor_with_a_jump_gets_no_nodes():
+    model = us.Model("heading ~ I(x * (x > 0.3))", data=STUDIES["even"])
+    shortcut = nodes.find_shortcut(model._design)
+    assert shortcut.choose(model._pilot.draws_nearby(model._design, 10)) is None

@@ -1,0 +1,74 @@
+"""Real tables, against maximum-likelihood and published values."""
+
+import numpy as np
+import pytest
+from scipy.special import logit
+from studies import fit_quietly, real_table, wrap
+
+import unwrap_stan as us
+
+SEEDS = range(1, 11)
+
+
+def kappa(value):
+    return np.log(np.expm1(value))
+
+
+def assert_covered(fit, values):
+    rows = us.summary(fit)
+    assert rows.r_hat.max() <= 1.01
+    for name, value in values.items():
+        row, turn = rows.loc[name], 360 if name.startswith("b_mu") else 1e9
+        assert (value - row.lower) % turn < (row.upper - row.lower) % turn, name
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "values"),
+    [
+        (
+            "turtles",
+            "bimodal",
+            {
+                "mu1": 63.5,
+                "mu2": 241.2,
+                "kappa1": kappa(2.62),
+                "kappa2": kappa(8.45),
+                "weight": logit(0.84),
+            },
+        ),
+        ("ants", "von_mises_uniform", {"mu": 185.5, "kappa": kappa(7.09), "weight": logit(0.65)}),
+        ("feldspar", "axial", {"mu": 35.9, "kappa": kappa(0.24)}),
+    ],
+)
+def test_textbook_tables_cover_their_values_for_ten_seeds(name, family, values):
+    table = real_table(f"{name}.csv").set_axis(["heading"], axis=1)
+    model = us.Model("heading ~ 1", data=table, units="degrees", family=family)
+    for seed in SEEDS:
+        rows = {f"b_{parameter}[Intercept]": value for parameter, value in values.items()}
+        assert_covered(fit_quietly(model, seed=seed), rows)
+
+
+@pytest.mark.parametrize("seeds", [SEEDS[:1], pytest.param(SEEDS[1:], marks=pytest.mark.slow)])
+def test_zhang_and_lucks_weights_are_covered(seeds):
+    model = us.Model(
+        "response_error ~ 0",
+        "kappa ~ 0 + C(setsize) + (1 | subID)",
+        "weight ~ 0 + C(setsize) + (1 | subID)",
+        data=real_table("zhang_luck_2008.csv"),
+        family="von_mises_uniform",
+    )
+    weights = {1: 0.99, 2: 0.95, 3: 0.83, 6: 0.38}
+    for seed in seeds:
+        rows = {f"b_weight[C(setsize)[{size}]]": logit(w) for size, w in weights.items()}
+        assert_covered(fit_quietly(model, seed=seed), rows)
+
+
+@pytest.mark.slow
+def test_the_locusts_have_a_mode_toward_each_swarm():
+    further = (f"{name} ~ (1 | animal_id)" for name in ("mu2", "kappa1", "kappa2", "weight"))
+    table = real_table("locusts.csv")
+    fit = fit_quietly(
+        us.Model("direction ~ (1 | animal_id)", *further, data=table, family="bimodal")
+    )
+    modes = us.summary(fit)["mean"][["b_mu1[Intercept]", "b_mu2[Intercept]"]]
+    assert np.degrees(np.sort(wrap(modes))) == pytest.approx([-90, 90], abs=25)
