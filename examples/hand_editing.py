@@ -75,12 +75,12 @@ def main(folder: Path) -> None:
     path = edit(model.write(folder / "priors.stan"), NEW_PRIORS, KAPPA_RATIO)
     von_mises = model.fit(stan_file=path, seed=1)
     print(us.contrast(von_mises, "cue").round(2))
-    print(f"kappa_ratio: {von_mises.posterior['kappa_ratio'].mean():.2f}")
+    print(us.summary(von_mises).round(2))
 
     print("\nWith another likelihood, results use the file's own log_lik and y_rep.")
     path = edit(model.write(folder / "cauchy.stan"), WIND | WRAPPED_CAUCHY, OWN_RESULTS)
     cauchy = model.fit(stan_file=path, extra_data={"wind": table["wind"]}, seed=1)
-    print(f"drift: {cauchy.posterior['drift'].mean():.2f} radians for each unit of wind")
+    print(us.summary(cauchy).round(2))
     print(us.compare({"von Mises": von_mises, "wrapped Cauchy with wind": cauchy}).round(1))
 
     print("\nA result that needs the formulas refuses:")

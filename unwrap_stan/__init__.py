@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from unwrap_stan import cache, circular, priors
+from unwrap_stan import cache, circular, plot, priors
 from unwrap_stan.backend import install_cmdstan
 from unwrap_stan.errors import (
     DataError,
@@ -14,7 +14,11 @@ from unwrap_stan.errors import (
     UnwrapWarning,
 )
 from unwrap_stan.model import Model
+from unwrap_stan.results.arviz_groups import log_likelihood, posterior_predictive
+from unwrap_stan.results.comparison import Loo, compare, loo
 from unwrap_stan.results.diagnosis import Problem, diagnose
+from unwrap_stan.results.prediction import predict
+from unwrap_stan.results.questions import conditions, contrast, oriented, probability
 from unwrap_stan.results.summary import summary
 from unwrap_stan.spec.families import mixture, swap
 
@@ -22,6 +26,7 @@ __version__ = version("unwrap-stan")
 __all__ = [
     "DataError",
     "FormulaError",
+    "Loo",
     "Model",
     "PriorError",
     "Problem",
@@ -31,10 +36,20 @@ __all__ = [
     "UnwrapWarning",
     "cache",
     "circular",
+    "compare",
+    "conditions",
+    "contrast",
     "diagnose",
     "install_cmdstan",
+    "log_likelihood",
+    "loo",
     "mixture",
+    "oriented",
+    "plot",
+    "posterior_predictive",
+    "predict",
     "priors",
+    "probability",
     "summary",
     "swap",
 ]

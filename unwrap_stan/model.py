@@ -18,11 +18,12 @@ from unwrap_stan.design.build import build_design
 from unwrap_stan.design.priors import priors_table, resolve_priors
 from unwrap_stan.design.table import as_frame, no_such_column, read_table
 from unwrap_stan.errors import UnwrapError, warn
-from unwrap_stan.fitting.edited import edit_problems, fit_edited
+from unwrap_stan.fitting.edited import fit_edited
 from unwrap_stan.fitting.files import write_files
 from unwrap_stan.fitting.runs import fit_generated
 from unwrap_stan.fitting.settings import Request, whole_number
 from unwrap_stan.pilot.pilot import Pilot, prior_pilot, run_pilot
+from unwrap_stan.results.diagnosis import find_problems
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.simulation import simulate_table
 from unwrap_stan.results.storage import to_fit
@@ -219,7 +220,7 @@ class Model:
             fitted, health = fit_generated(design, pilot, self.stan_code, request)
         else:
             raise UnwrapError("extra_data is for an edited program. Give stan_file too.")
-        for problem in edit_problems(fitted, health):
+        for problem in find_problems(fitted, health):
             warn(problem.message)
         return to_fit(fitted)
 

@@ -87,6 +87,7 @@ def test_a_new_parameter_is_recovered_from_its_own_data(cauchy):
 def test_the_wrapped_cauchy_is_recovered_and_its_coefficients_are_still_angles(cauchy):
     assert flat(cauchy.posterior["rho"]).mean() == pytest.approx(0.8, abs=0.05)
     turn = us.summary(cauchy, units="degrees").loc["b_mu[cue]"]
+    assert us.diagnose(cauchy) == []
     assert turn["mean"] == pytest.approx(np.degrees(0.8), abs=3 * turn["sd"])
 
 

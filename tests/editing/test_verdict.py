@@ -74,6 +74,7 @@ def test_every_question_goes_through_the_one_check(switched):
         lambda: us.oriented(fit, "cue"),
         lambda: us.probability(fit, 0, 1, of="heading"),
         lambda: us.loo(fit),
+        lambda: switched[0].simulate(fit),
         lambda: us.compare({"a": fit, "b": fit}),
         lambda: us.plot.check(fit),
     ):
@@ -128,6 +129,20 @@ def test_a_program_written_from_nothing_is_fitted_and_keeps_its_own_variables():
     # Its log_lik is one short.
     with pytest.raises(us.UnwrapError, match=r"no prior_only.*vector\[N\] log_lik"):
         us.log_likelihood(fit)
+
+
+def test_summary_and_diagnose_report_on_the_program_that_was_fitted():
+    path, model = HERE / "from_nothing.stan", row_model(TABLE)
+    fit = fit_briefly(model, path, extra_data={"gap": 30}, chains=2)
+    table = us.summary(fit, units="degrees")
+    assert list(table.index[:4]) == ["b_mu[Intercept]", "b_mu[cue]", "tightness", "draw__"]
+    assert table.loc["b_kappa[2, 1]", "mean"] == 3
+    assert table.loc["b_mu[cue]", "unit"] == ""
+    assert "stuck[1]" in set(us.summary(fit, effects=True).index) - set(table.index)
+    problems = {problem.name: problem.message for problem in us.diagnose(fit)}
+    assert "stuck[" in problems["r_hat"]
+    assert "not_periodic" in problems
+    assert len(us.plot.trace(fit, "tightness").axes[0].lines) == 2
 
 
 HALVED_SD = """\

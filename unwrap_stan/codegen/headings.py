@@ -96,7 +96,7 @@ def _points(design: Design) -> Data:
         "point_cell": own + 1,
         "point_n": observed.n,
         "point_heading": headings,
-        "cell_any_lure": 1 * shown.any(axis=1)[first],
+        "cell_any_lure": 1 * shown[first].any(axis=1),
         "lure_cell": own[point] + 1,
         "lure_closeness": np.cos(headings[point] - lures[shown]) - 1,
         "lure_share": 1 / sum_by(point, np.ones(len(point)))[point],

@@ -19,8 +19,7 @@ from unwrap_stan.fitting.settings import Request, edited_settings
 from unwrap_stan.fitting.statements import Statement, about_effects, declared_alike, read_statements
 from unwrap_stan.fitting.verdict import Probe, likelihood_difference, turn_checks
 from unwrap_stan.pilot.pilot import Pilot
-from unwrap_stan.results.diagnosis import Health, Problem, find_problems
-from unwrap_stan.results.diagnosis.sampler import sampler_problems
+from unwrap_stan.results.diagnosis import Health
 from unwrap_stan.results.fitted import Edit, Fitted
 from unwrap_stan.results.posterior import known_variables, lacking_variables
 from unwrap_stan.spec.links import Kind
@@ -80,24 +79,6 @@ def fit_edited(
     kept = replace(run, variables={n: x for n, x in run.variables.items() if n not in machinery})
     fitted = collect(design, pilot, executable, request, settings, kept, omitted, edit)
     return fitted, Health.of(fitted)
-
-
-def edit_problems(fitted: Fitted, health: Health) -> list[Problem]:
-    """The checks that read the model's formulas are left out where those were not fitted."""
-    record = fitted.record
-    checks = find_problems if record.has_models_likelihood else sampler_problems
-    return [
-        *checks(fitted, health),
-        *(
-            Problem(
-                "not_periodic",
-                f"The program's prior on the angles in b_{name} does not repeat every turn, so "
-                "the result depends on which turn the chains are on, and on where zero is. Use "
-                "a periodic prior with no bounds, such as von_mises in place of normal.",
-            )
-            for name in (record.edit["not_periodic"] if record.edit else ())
-        ),
-    ]
 
 
 def _starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> dict[str, Array]:

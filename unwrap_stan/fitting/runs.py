@@ -40,7 +40,9 @@ def fit_generated(
     inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
     wanted = known_variables(design) or {"kappa"}
     shortcut = None if pilot.is_prior_only else find_shortcut(design)
-    nodes = shortcut and shortcut.choose(pilot.draws_nearby(design, shortcut.affordable_draws()))
+    nodes = None
+    if shortcut:
+        nodes = shortcut.choose(pilot.draws_nearby(design, shortcut.affordable_draws()))
     for attempt in itertools.count():
         if attempt and request.progress:
             print("Sampling again with more care.", file=sys.stderr)
@@ -58,7 +60,8 @@ def fit_generated(
         if not pilot.is_prior_only:
             run = replace(run, variables=relabelled(design, pilot.priors, run.variables))
         fitted = collect(design, pilot, executable, request, settings, run, omitted)
-        fitted = replace(fitted, record=replace(fitted.record, nodes=nodes and nodes.count))
+        if nodes:
+            fitted = replace(fitted, record=replace(fitted.record, nodes=nodes.count))
         health = Health.of(fitted)
         more_effort = effort.after(health, request)
         is_settled = more_effort.settings(request) == settings and not more_turns

@@ -21,7 +21,8 @@ class VonMises(Density):
 
     def log_density(self, observed: Observed, values: Values) -> Array:
         n, resultant, kappa = observed.n, self._resultant(observed), values[self.kappa]
-        along = np.abs(resultant) * np.cos(np.angle(resultant) - self._mode(values))
+        mode = self._mode(values)
+        along = resultant.real * np.cos(mode) + resultant.imag * np.sin(mode)
         return kappa * (along - n) - n * np.log(TAU * i0e(kappa))
 
     def scores(self, observed: Observed, values: Values) -> dict[str, Score]:

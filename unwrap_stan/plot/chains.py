@@ -12,8 +12,6 @@ from unwrap_stan.circular import TAU, Array, check_probability, wrap
 from unwrap_stan.design.coefficients import (
     Coefficient,
     Measure,
-    level_coefficients,
-    population_coefficients,
 )
 from unwrap_stan.errors import UnwrapError, suggestion
 from unwrap_stan.plot.canvas import (
@@ -161,18 +159,16 @@ def trace(
 
 
 def _chosen(fitted: Fitted, names: str | Sequence[str] | None) -> list[Coefficient]:
-    chosen, asked = population_coefficients(fitted.design), names_of("names", names)
+    chosen, asked = fitted.coefficients(), names_of("names", names)
     if asked:
         known: dict[str, list[Coefficient]] = {}
-        for c in (*chosen, *level_coefficients(fitted.design)):
+        for c in fitted.coefficients(effects=True):
             known.setdefault(c.variable, []).append(c)
             known[c.name] = [c]
         for name in asked:
             if name not in known:
                 raise UnwrapError(f'The model has no "{name}". {suggestion(name, known)}')
         chosen = [c for name in asked for c in known[name]]
-    # An edited program may have left some out.
-    chosen = [c for c in chosen if c.variable in fitted.posterior]
     if not chosen:
         raise UnwrapError("This fit has no such coefficients to plot.")
     check_panel_count(len(chosen), "These coefficients", 'Name some, as in names="b_mu[cue]".')

@@ -157,18 +157,11 @@ class Fitted:
         }
 
     def coefficient_draws(self, coefficients: list[Coefficient]) -> Array:
-        """As chain by draw by coefficient. Angles lie within half a turn of their mean.
-
-        Those of the model's coefficients that an edited program lacks are NaN.
-        """
-        lacking = lacking_variables(self.design, self.posterior)
-        present = {
-            k: c for k, c in enumerate(coefficients) if c.kind == "own" or c.variable not in lacking
-        }
-        variables = {name: self.by_chain(name) for name in {c.variable for c in present.values()}}
+        """As chain by draw by coefficient. Angles lie within half a turn of their mean."""
+        variables = {name: self.by_chain(name) for name in {c.variable for c in coefficients}}
         sizes = self.posterior.sizes
-        draws = np.full((sizes["chain"], sizes["draw"], len(coefficients)), np.nan)
-        for k, c in present.items():
+        draws = np.empty((sizes["chain"], sizes["draw"], len(coefficients)))
+        for k, c in enumerate(coefficients):
             index: tuple[Any, ...] = (..., *c.index)
             own = variables[c.variable][index]
             draws[..., k] = near_mean(own, (0, 1), c.folds) if c.measure.is_circular else own

@@ -104,7 +104,8 @@ def _reordered_weights(
     design: Design, draws: Draws, sources: Sequence[str | None]
 ) -> dict[str, Array]:
     """`sources` name, for each position, the log odds of the component that moves there."""
-    names, new = [c.log_odds for c in design.spec.family.components], {}
+    names = [c.log_odds for c in design.spec.family.components]
+    new: dict[str, Array] = {}
     reference = sources[names.index(None)]
     for name, source in zip(names, sources, strict=True):
         if name is None or (name == source and reference is None):

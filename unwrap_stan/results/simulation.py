@@ -15,9 +15,9 @@ from unwrap_stan.forward.families import density_of
 from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
 from unwrap_stan.forward.parameters import draw_effects, parameter_values
 from unwrap_stan.forward.walks import walk
+from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.posterior import known_variables
-from unwrap_stan.results.storage import read_fit
 
 
 def simulate_table(
@@ -102,7 +102,7 @@ def _values_drawn(
     design: Design, fit: Fit, rng: np.random.Generator
 ) -> tuple[Design, dict[str, float]]:
     """One draw of a fit's population coefficients, with the design under the fit's coding."""
-    fitted = read_fit(fit)
+    fitted = read_modelled(fit, "simulate")
     if _structure(fitted.design) != _structure(design):
         raise UnwrapError(
             "To simulate from a fit, the model needs the fit's family, links, terms and levels. "

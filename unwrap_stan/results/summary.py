@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from unwrap_stan.design.coefficients import level_coefficients, population_coefficients
 from unwrap_stan.results.inference_data import Fit, convergence
 from unwrap_stan.results.intervals import interval
 from unwrap_stan.results.storage import read_fit
@@ -45,9 +44,7 @@ def summary(
     """
     fitted = read_fit(fit)
     design, reported = fitted.design, fitted.units(units)
-    coefficients = population_coefficients(design)
-    if effects:
-        coefficients += level_coefficients(design)
+    coefficients = fitted.coefficients(effects)
     draws = fitted.coefficient_draws(coefficients)
     rows = [
         asdict(interval(draws[..., k].ravel(), coefficient.measure, prob, reported, design))

@@ -1,6 +1,10 @@
 """Reasons not to trust a fit: in the sampler, in the posterior's shape, and in the residuals."""
 
-from unwrap_stan.results.diagnosis.ambiguity import rival_peaks, undetermined_directions
+from unwrap_stan.results.diagnosis.ambiguity import (
+    priors_not_periodic,
+    rival_peaks,
+    undetermined_directions,
+)
 from unwrap_stan.results.diagnosis.problem import Problem
 from unwrap_stan.results.diagnosis.residuals import residual_problems
 from unwrap_stan.results.diagnosis.sampler import Health, sampler_problems
@@ -35,8 +39,12 @@ def diagnose(fit: Fit) -> list[Problem]:
 
 
 def find_problems(fitted: Fitted, health: Health) -> list[Problem]:
-    problems = list(sampler_problems(fitted, health))
-    if not fitted.record.prior_only and fitted.design.predictors:
+    problems = [*sampler_problems(fitted, health), *priors_not_periodic(fitted)]
+    if (
+        fitted.record.has_models_likelihood
+        and not fitted.record.prior_only
+        and fitted.design.predictors
+    ):
         problems += [
             *rival_peaks(fitted),
             *unseparated_modes(fitted),

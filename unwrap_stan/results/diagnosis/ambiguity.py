@@ -51,6 +51,16 @@ def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
     )
 
 
+def priors_not_periodic(fitted: Fitted) -> Iterator[Problem]:
+    for name in fitted.record.edit.get("not_periodic", ()) if fitted.record.edit else ():
+        yield Problem(
+            "not_periodic",
+            f"The program's prior on the angles in b_{name} does not repeat every turn, so the "
+            "result depends on which turn the chains are on, and on where zero is. Use a "
+            "periodic prior with no bounds, such as von_mises in place of normal.",
+        )
+
+
 def undetermined_directions(fitted: Fitted) -> Iterator[Problem]:
     design = fitted.design
     directions = design.spec.family.parameters_of(Kind.DIRECTION)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.design.coefficients import population_coefficients
 from unwrap_stan.errors import listing
 from unwrap_stan.results.diagnosis.problem import Problem
 from unwrap_stan.results.fitted import Fitted
@@ -30,7 +29,7 @@ class Health:
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Health":
-        coefficients, stats = population_coefficients(fitted.design), fitted.sample_stats
+        coefficients, stats = fitted.sampled_coefficients(), fitted.sample_stats
         measures = convergence(fitted.coefficient_draws(coefficients))
         names = [coefficient.name for coefficient in coefficients]
         return cls(
