@@ -15,7 +15,7 @@ from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
 def log_densities(design: Design, draws: Draws, rows: Array) -> Iterator[tuple[Array, Array]]:
     """Blocks of positions in `rows`, each with its log densities per radian as rows by draws."""
     density, count = density_of(design.spec.family), count_draws(draws)
-    cells, headings = design.cells.of_row[rows], Observed.by_row(untallied(design))
+    cells, headings = design.cells.of_row[rows], Observed.singly(design)
     for alike in _by_cell(cells):
         for lines in blocks(len(alike), count * alike.shape[1]):
             by_cell = parameter_values(design, design.matrices.take(cells[alike[lines, 0]]), draws)
