@@ -39,6 +39,9 @@ class Track(Density):
             for name, change in changes.items()
         }
 
+    def shares(self, values: Values) -> dict[str, Array]:
+        return {"instant": expit(values["instant"])} if "instant" in values else {}
+
     def pull(self, values: Values) -> Array:
         """The sum of the two pulls, seen from mu."""
         return values["kappa"] + values["persistence"] * _carried(values)
