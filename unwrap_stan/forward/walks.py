@@ -8,22 +8,27 @@ from unwrap_stan.forward.track import Track
 
 
 def walk(
-    values: Values, previous_row: Array, first: Array | None, rng: np.random.Generator
+    values: Values,
+    previous_row: Array,
+    first: Array | None,
+    rng: np.random.Generator,
+    cells: Array | None = None,
 ) -> Array:
-    """Headings as draws by rows, from parameters given in that shape.
+    """Headings as draws by rows, from parameters in that shape, or by the rows' `cells`.
 
     A row that follows none takes its heading from `first`, or else from the long run.
     """
+    cell = np.arange(len(previous_row)) if cells is None else cells
     track, rows = Track(), np.flatnonzero(previous_row < 0)
-    headings = np.empty(values["mu"].shape)
-    at_start = {name: x[:, rows] for name, x in values.items()}
+    headings = np.empty((len(values["mu"]), len(previous_row)))
+    at_start = {name: x[:, cell[rows]] for name, x in values.items()}
     shape = at_start["mu"].shape
     headings[:, rows] = track.random(at_start, shape, rng) if first is None else first[rows]
     next_row = np.full(len(previous_row), -1)
     next_row[previous_row[previous_row >= 0]] = np.flatnonzero(previous_row >= 0)
     while len(before := rows[next_row[rows] >= 0]):
         rows = next_row[before]
-        now = {name: x[:, rows] for name, x in values.items()}
-        turn = now["mu"] - values["mu"][:, before]
+        now = {name: x[:, cell[rows]] for name, x in values.items()}
+        turn = now["mu"] - values["mu"][:, cell[before]]
         headings[:, rows] = track.step(now | {"previous": headings[:, before], "turn": turn}, rng)
     return headings

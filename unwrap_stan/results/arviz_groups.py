@@ -6,7 +6,6 @@ import numpy as np
 import xarray as xr
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.blocks import blocks
@@ -14,9 +13,8 @@ from unwrap_stan.forward.pointwise import log_densities
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit, assemble, groups_of
-from unwrap_stan.results.intervals import in_units
 from unwrap_stan.results.memory import check_room, thinned
-from unwrap_stan.results.prediction import by_draw, count_samples, simulate_rows
+from unwrap_stan.results.prediction import by_draw, count_samples, headings_in_units, simulate_rows
 from unwrap_stan.results.storage import response_variable, row_numbers
 
 
@@ -24,6 +22,8 @@ def log_likelihood(fit: Fit, *, thin: int = 1) -> Fit:
     """Add the log density of each heading under each draw, as the group `log_likelihood`.
 
     Densities are per radian, whatever the model's units. `us.loo` does not need this group.
+    On a track each is given the heading before it, and is zero where there is none. In a mixture
+    by animal each is given the animal's other headings.
 
     Parameters
     ----------
@@ -97,11 +97,11 @@ def posterior_predictive(
         )
     check_room(whole, int(design.counts.sum()), thin, "posterior_predictive")
     rows = _row_of_heading(design)
-    table = design.table.rows[list(design.cells.rows)].iloc[rows]
+    table = design.table.rows.iloc[rows]
     (headings,) = simulate_rows(fitted, table, "fitted", [], seed, reported).values()
     observed = None
     if design.has_response:
-        observed = in_units(design.headings[rows], Measure.DIRECTION, reported, design)
+        observed = headings_in_units(design.headings[rows], reported, design)
     return _with_group(groups_of(fit), fitted, "posterior_predictive", headings, observed)
 
 
