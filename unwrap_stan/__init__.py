@@ -17,6 +17,7 @@ from unwrap_stan.model import Model
 from unwrap_stan.results.arviz_groups import log_likelihood, posterior_predictive
 from unwrap_stan.results.comparison import Loo, compare, loo
 from unwrap_stan.results.diagnosis import Problem, diagnose
+from unwrap_stan.results.membership import membership
 from unwrap_stan.results.prediction import predict
 from unwrap_stan.results.questions import conditions, contrast, oriented, probability
 from unwrap_stan.results.summary import summary
@@ -43,6 +44,7 @@ __all__ = [
     "install_cmdstan",
     "log_likelihood",
     "loo",
+    "membership",
     "mixture",
     "oriented",
     "plot",

@@ -33,3 +33,13 @@ def convolve(values, sd):
     """The mean of values on CIRCLE, over a wrapped normal about each of its points."""
     kernel = np.fft.rfft(np.fft.ifftshift(wrapped_normal(sd), axes=-1))
     return np.maximum(np.fft.irfft(np.fft.rfft(values) * kernel), 1e-300)
+
+
+def own_posteriors(log_likelihoods, prior, points, rng, count=400):
+    """For each animal, its log marginal likelihood, and draws by animals of its effects.
+
+    `log_likelihoods` is animals by `points`, each of which has the probability `prior`.
+    """
+    joint = np.asarray(log_likelihoods) + np.log(prior)
+    drawn = [points[draw_from(each, count, rng)] for each in joint]
+    return special.logsumexp(joint, axis=1), np.swapaxes(drawn, 0, 1)

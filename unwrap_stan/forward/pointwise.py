@@ -24,7 +24,7 @@ def log_densities(design: Design, draws: Draws, rows: Array) -> Iterator[tuple[A
         yield from _given_the_others(design, draws, rows)
         return
     density, count = density_of(design.spec.family), count_draws(draws)
-    for block, observed, values in _alike(design, draws, rows, Observed.singly(design)):
+    for block, observed, values in alike_rows(design, draws, rows, Observed.singly(design)):
         log_density = np.broadcast_to(density.log_density(observed, values), (*block.shape, count))
         yield block.ravel(), log_density.reshape(-1, count)
 
@@ -66,14 +66,14 @@ def _given_the_others(design: Design, draws: Draws, rows: Array) -> Iterator[tup
         if not len(positions):
             continue
         membership = levels.log_membership(draws, some).swapaxes(1, 2)
-        for block, observed, values in _alike(design, draws, rows[positions], headings):
+        for block, observed, values in alike_rows(design, draws, rows[positions], headings):
             shares = membership[:, level[positions[block]] - some.start]
             for share, part in zip(shares, levels.mixture.parts, strict=True):
                 share -= part.density.log_density(observed, values)
             yield positions[block.ravel()], -np.logaddexp.reduce(shares).reshape(-1, count)
 
 
-def _alike(
+def alike_rows(
     design: Design, draws: Draws, rows: Array, headings: Observed
 ) -> Iterator[tuple[Array, Observed, Values]]:
     """Matrices of positions in `rows`, in which each line shares its values.
@@ -96,8 +96,3 @@ def _by_cell(cells: Array) -> Iterator[Array]:
     starts = np.cumsum(sizes) - sizes
     for size in np.unique(sizes[sizes > 0]):
         yield order[starts[sizes == size, None] + np.arange(size)]
-
-
-def untallied(design: Design) -> Design:
-    """The design with one heading on each row, whatever its count."""
-    return replace(design, spec=replace(design.spec, counts=None))

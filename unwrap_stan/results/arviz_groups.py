@@ -125,6 +125,12 @@ def require_response(design: Design, asker: str) -> None:
         )
 
 
+def require_posterior(fitted: Fitted, asker: str) -> None:
+    if fitted.record.prior_only:
+        raise UnwrapError(f"{asker} needs a posterior. Fit again without prior_only=True.")
+    require_response(fitted.design, asker)
+
+
 def _is_tallied(design: Design) -> bool:
     return bool(design.counts.max() > 1)
 

@@ -12,10 +12,10 @@ from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import distinct_rows
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, listing, warn
-from unwrap_stan.results.arviz_groups import require_response, row_log_densities
+from unwrap_stan.results.arviz_groups import require_posterior, row_log_densities
 from unwrap_stan.results.comparison.folds import Folds, find_folds
 from unwrap_stan.results.comparison.marginal import Integrator
-from unwrap_stan.results.comparison.own_effects import split_design
+from unwrap_stan.results.comparison.own_effects import given_parts, split_design
 from unwrap_stan.results.comparison.psis import k_limit, leave_out, log_mean
 from unwrap_stan.results.comparison.refits import Refit, refitted_elpd
 from unwrap_stan.results.fitted import Fitted
@@ -79,7 +79,8 @@ def loo(fit: Fit, by: Any = None, *, refit: Refit | None = None) -> Loo:
         Left out, the question is how well one more heading is predicted, from an animal that
         was fitted. The name of a group, such as `"animal"` or `"site:animal"`, asks that of a
         whole new animal, whose own effects are integrated out. For a column that the model does
-        not use, give the column itself, as `table["animal"]`.
+        not use, give the column itself, as `table["animal"]`. Tracks are left out whole,
+        one at a time unless `by` names a larger group.
     refit
         A function that fits the same model to the table that it is given. It is called once for
         each row or group whose estimate is unreliable, to replace that with the exact one.
@@ -106,9 +107,7 @@ def loo(fit: Fit, by: Any = None, *, refit: Refit | None = None) -> Loo:
 
 def read_scorable(fit: Fit, asker: str) -> Fitted:
     fitted = read_modelled(fit, asker, instead="log_lik")
-    if fitted.record.prior_only:
-        raise UnwrapError(f"{asker} needs a posterior. Fit again without prior_only=True.")
-    require_response(fitted.design, asker)
+    require_posterior(fitted, asker)
     if count_samples(fitted) < LEAST_DRAWS:
         raise UnwrapError(
             f"{asker} needs at least {LEAST_DRAWS} draws, and this fit has "
@@ -124,10 +123,15 @@ def cross_validate(fitted: Fitted, folds: Folds, refit: Refit | None = None) -> 
         raise UnwrapError(
             "refit is a function, such as lambda rows: us.Model(*formulas, data=rows).fit()."
         )
-    if refit is not None or not folds.is_by_row:
-        _require_known_model(fitted)
     integrator = Integrator(fitted, np.random.default_rng(0))
-    elpd, k, in_sample = _by_row(fitted) if folds.is_by_row else _by_group(integrator, folds)
+    # Tracks cannot go by row, so an edited program's own log_lik is summed over each.
+    is_summed = not folds.scored.all() and not _is_known(fitted)
+    if refit is not None or not (folds.is_by_row or is_summed):
+        _require_known_model(fitted)
+    if folds.is_by_row:
+        elpd, k, in_sample = _by_row(fitted)
+    else:
+        elpd, k, in_sample = _summed(fitted, folds) if is_summed else _by_group(integrator, folds)
     is_doubtful = k > k_limit(count_samples(fitted))
     if refit is not None:
         for number in np.flatnonzero(is_doubtful).tolist():
@@ -162,14 +166,18 @@ def warn_if_unreliable(result: Loo, subject: str) -> None:
         )
 
 
+def _is_known(fitted: Fitted) -> bool:
+    edit = fitted.record.edit
+    return edit is None or (edit["same_likelihood"] and edit.get("same_effects", True))
+
+
 def _require_known_model(fitted: Fitted) -> None:
     """New groups and refits are scored from the formulas, which an edit may have left behind."""
-    edit = fitted.record.edit
-    if edit is not None and not (edit["same_likelihood"] and edit.get("same_effects", True)):
+    if not _is_known(fitted):
         raise UnwrapError(
             "by= and refit= cannot use the model's formulas, because the edited program changes "
             "the likelihood or the distribution of the group effects. Leave them out, to "
-            "cross-validate by row."
+            f"cross-validate by {'row' if fitted.design.spec.track is None else 'track'}."
         )
 
 
@@ -192,11 +200,31 @@ def _by_row(fitted: Fitted) -> Array:
         return np.hstack(list(threads.map(score, np.array_split(rows, _THREADS))))[:, kinds]
 
 
+def _summed(fitted: Fitted, folds: Folds) -> Array:
+    """As `_by_row`, for each fold's rows together, with no effects integrated out."""
+    results = np.empty((3, len(folds)))
+    for number in range(len(folds)):
+        summed = np.zeros((1, count_samples(fitted)))
+        rows = np.flatnonzero(folds.scored & (folds.of_row == number))
+        for _, log_densities in row_log_densities(fitted, rows):
+            summed += log_densities.sum(axis=0)
+        results[:, number] = np.ravel([*leave_out(summed), log_mean(summed)])
+    return results
+
+
 def _by_group(integrator: Integrator, folds: Folds) -> Array:
     """As `_by_row`. Where the integral is too noisy to judge, k is infinite."""
+    design, numbers = integrator.fitted.design, np.arange(len(folds))
     results = np.empty((3, len(folds)))
-    split = split_design(integrator.fitted.design, folds.of_row, np.arange(len(folds)))
-    for number, marginal in enumerate(map(integrator.marginal, split)):
-        (elpd,), (k,) = leave_out(marginal.held[None])
-        results[:, number] = elpd, k if marginal.missed < 0.2 else np.inf, log_mean(marginal.fresh)
+    split = zip(
+        split_design(design, folds.of_row, numbers, design.counts),
+        given_parts(design, folds, numbers),
+        strict=True,
+    )
+    for number, (fold, part) in enumerate(split):
+        marginal = integrator.marginal(fold)
+        given = integrator.unbiased(part)
+        (elpd,), (k,) = leave_out((marginal.held - given)[None])
+        k = k if marginal.missed < 0.2 else np.inf
+        results[:, number] = elpd, k, log_mean(marginal.fresh - given)
     return results

@@ -1,7 +1,7 @@
 """Folds: the sets of rows that are left out together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,22 @@ from unwrap_stan.design.columns import without_blanks
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.groups import learn_grouping
 from unwrap_stan.errors import UnwrapError, suggestion
+from unwrap_stan.forward.families import Observed
 from unwrap_stan.results.storage import row_numbers
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Each fold is left out `repeats` times: once, or for each heading of a tallied row."""
+    """Each fold is left out `repeats` times: once, or for each heading of a tallied row.
+
+    Rows that are not `scored` are taken as given, as the first of each track is.
+    """
 
     labels: pd.Index
     of_row: Array
     repeats: Array
     is_by_row: bool
+    scored: Array
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -30,10 +35,14 @@ class Folds:
 
 def find_folds(by: Any, designs: Sequence[Design]) -> Folds:
     """For designs of the same rows. Only one of them need have the column that `by` names."""
-    design = designs[0]
-    if by is None:
+    design, tracked = designs[0], [d for d in designs if d.spec.track is not None]
+    if by is None and tracked:
+        coarsest = min(tracked, key=lambda d: d.bond_of_row.max())
+        folds = _folds_of(coarsest.table.rows[[coarsest.spec.track]])
+    elif by is None:
         labels = pd.Index(row_numbers(design), name="row")
-        folds = Folds(labels, np.arange(len(labels)), design.counts, is_by_row=True)
+        rows = np.arange(len(labels))
+        folds = Folds(labels, rows, design.counts, is_by_row=True, scored=rows >= 0)
     elif isinstance(by, str):
         folds = _named_folds(by, designs)
     else:
@@ -42,7 +51,14 @@ def find_folds(by: Any, designs: Sequence[Design]) -> Folds:
         raise UnwrapError(
             f"Leaving out one {folds.labels.name} needs at least two, and this fit has one."
         )
-    return folds
+    return suited_to(folds, designs)
+
+
+def suited_to(folds: Folds, designs: Sequence[Design]) -> Folds:
+    """The folds, scoring only those headings that all of the designs can score."""
+    for design in designs:
+        _require_whole_bonds(folds, design)
+    return replace(folds, scored=np.all([Observed.singly(d).n > 0 for d in designs], axis=0))
 
 
 def difference_in_rows(first: Design, second: Design) -> str | None:
@@ -62,6 +78,25 @@ def same_folds(first: Folds, second: Folds) -> bool:
     return first.is_by_row == second.is_by_row and np.array_equal(
         pd.factorize(first.of_row)[0], pd.factorize(second.of_row)[0]
     )
+
+
+def _require_whole_bonds(folds: Folds, design: Design) -> None:
+    """Rows that depend on each other must be left out together."""
+    track, by, fold = design.spec.track, design.spec.family.by, folds.of_row
+    if track is not None:
+        follows = design.previous_row >= 0
+        if (fold[follows] != fold[design.previous_row[follows]]).any():
+            raise UnwrapError(
+                "Each heading of a track helps to predict the next, so part of a track cannot be "
+                f'left out. Give by="{track}", or a group that holds whole tracks.'
+            )
+    elif by is not None and not folds.is_by_row:
+        level = design.bond_of_row
+        if (fold != fold[np.unique(level, return_index=True)[1]][level]).any():
+            raise UnwrapError(
+                f"Each {by} keeps one component, so a group cannot hold part of one. Give "
+                f'by="{by}" or a group that holds each whole, or leave by out to go by row.'
+            )
 
 
 def _named_folds(by: str, designs: Sequence[Design]) -> Folds:
@@ -113,4 +148,5 @@ def _given_labels(by: Any, design: Design) -> pd.DataFrame:
 def _folds_of(columns: pd.DataFrame) -> Folds:
     grouping = learn_grouping("", tuple(columns), columns)
     labels = pd.Index(grouping.labels, name=grouping.label)
-    return Folds(labels, grouping.index(columns), np.ones(len(labels), int), is_by_row=False)
+    of_row = grouping.index(columns)
+    return Folds(labels, of_row, np.ones(len(labels), int), is_by_row=False, scored=of_row >= 0)

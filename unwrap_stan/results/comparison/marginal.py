@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
 
-from unwrap_stan.circular import Array, wrap
+from unwrap_stan.circular import Array, near_mean, wrap
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.blocks import blocks, take_draws
 from unwrap_stan.results.comparison.own_effects import Fold, Given
@@ -26,16 +27,18 @@ MOST_EFFECTS = 200
 
 @dataclass(frozen=True)
 class Effort:
-    """Samples for each draw, and whether half are proposed from the population's distribution.
+    """Samples for each draw, and whether some are proposed from the population's distribution.
 
-    Those serve folds whose headings say little, and whose likelihood is far from quadratic.
+    Those serve folds whose headings say little, and whose likelihood is far from quadratic. In a
+    mixture it can have several peaks, so up to `peaks` quadratics are made.
     """
 
     samples: int
     is_defensive: bool
+    peaks: int
 
 
-EFFORTS = (Effort(6, False), Effort(24, True), Effort(96, True))
+EFFORTS = (Effort(6, False, 1), Effort(24, True, 4), Effort(96, True, 8))
 
 
 @dataclass(frozen=True)
@@ -86,24 +89,37 @@ class Integrator:
 
     def marginal(self, fold: Fold) -> Marginal:
         """With the least effort that serves."""
-        quadratic = self.approximate(fold)
         for effort in EFFORTS:
-            if (marginal := self.estimate(fold, quadratic, effort)).missed < 0.03:
+            marginal = self.estimate(fold, self.approximate(fold, effort), effort)
+            if marginal.missed < 0.03:
                 break
         return marginal
 
-    def approximate(self, fold: Fold) -> Quadratic | None:
-        """None for a fold with no effects of its own, whose likelihood is exact."""
+    def unbiased(self, fold: Fold | None) -> Array | float:
+        """By draw, the log of an unbiased estimate for some of a fold's headings, or for none."""
+        if fold is None:
+            return 0.0
+        return self.estimate(fold, self.approximate(fold, EFFORTS[1]), EFFORTS[1]).fresh
+
+    def approximate(self, fold: Fold, effort: Effort) -> list[Quadratic]:
+        """One for each peak that the draws of the fold's own effects may have."""
         if fold.size > MOST_EFFECTS:
             raise UnwrapError(
                 f"One of the groups to leave out has {fold.size:,} effects of its own, and the "
                 f"limit is {MOST_EFFECTS}. Give by= a smaller group."
             )
-        return Quadratic.around(fold.at(self.fitted.some_draws(50))) if fold.size else None
+        if not fold.size:
+            return []
+        peaks = effort.peaks if fold.design.spec.family.components else 1
+        draws = self.fitted.some_draws(50 * peaks)
+        clusters = _clusters(fold.at(draws), peaks)
+        return [
+            Quadratic.around(fold.at({n: x[own] for n, x in draws.items()})) for own in clusters
+        ]
 
-    def estimate(self, fold: Fold, quadratic: Quadratic | None, effort: Effort) -> Marginal:
-        count, cells, draws = count_samples(self.fitted), len(fold.observed.n), self.fitted.draws
-        if quadratic is None:
+    def estimate(self, fold: Fold, quadratics: list[Quadratic], effort: Effort) -> Marginal:
+        count, cells, draws = count_samples(self.fitted), fold.observed.n.size, self.fitted.draws
+        if not fold.size:
             givens = (fold.at(take_draws(draws, part)) for part in blocks(count, cells))
             exact = np.concatenate([given.log_likelihood(given.u) for given in givens])
             return Marginal(exact, exact, 0)
@@ -113,18 +129,18 @@ class Integrator:
         log_weights = np.empty((count, effort.samples))
         for part in blocks(count, effort.samples * (cells + images) + fold.size**2):
             log_weights[part] = self._log_weights(
-                fold.at(take_draws(draws, part)), part, quadratic, effort
+                fold.at(take_draws(draws, part)), part, quadratics, effort
             )
         held = log_mean(log_weights)
         missed = (np.exp(log_weights[:, 0] - held).mean() - 1) / effort.samples
         return Marginal(held, log_mean(log_weights[:, 1:]), missed)
 
     def _log_weights(
-        self, given: Given, part: slice, quadratic: Quadratic, effort: Effort
+        self, given: Given, part: slice, quadratics: list[Quadratic], effort: Effort
     ) -> Array:
         """As draws by samples, the first being the draw's own effects."""
         fold, prior = given.fold, self._prior_precision(given.fold, part)
-        proposals = [self._informed(given, part, quadratic, prior)]
+        proposals = [self._informed(given, part, quadratic, prior) for quadratic in quadratics]
         if effort.is_defensive:
             proposals.append(
                 Proposal(np.zeros(fold.size), np.linalg.cholesky(prior), fold.is_angle)
@@ -161,3 +177,13 @@ class Integrator:
         step = np.linalg.solve(precision, gradient[..., None] - prior @ start[..., None])
         mean = start[:, None] + step.swapaxes(1, 2)
         return Proposal(mean, np.linalg.cholesky(precision), given.fold.is_angle)
+
+
+def _clusters(given: Given, most: int) -> list[Array]:
+    """Masks that split the draws by where their own effects lie."""
+    u, is_angle = given.u, given.fold.is_angle
+    if most == 1:
+        return [np.ones(len(u), bool)]
+    u = np.where(is_angle, near_mean(u, 0), u)
+    label = fcluster(ward(u / np.maximum(u.std(axis=0), 1e-12)), most, "maxclust")
+    return [label == each for each in np.unique(label)]

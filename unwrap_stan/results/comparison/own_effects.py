@@ -2,21 +2,25 @@
 
 For an animal these are its own effects, on every parameter, and those of the groups nested in it.
 They are laid end to end in one vector, `u`. Shared effects, such as its site's, stay as drawn.
+On an axis the effects are doubled in `u`, so that its angles repeat every whole turn.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
+import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import Cells, distinct_rows
+from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.groups import Effects, Grouping
 from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.forward.parameters import Draws, anchor, apply_link, count_draws, linear_predictor
 from unwrap_stan.forward.pointwise import take_observed
+from unwrap_stan.results.comparison.folds import Folds
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,21 @@ class Term:
 
 @dataclass(frozen=True)
 class Fold:
-    """`matrices` and `observed` are those of its cells."""
+    """`matrices` has a line for each set of its rows that share their parameters.
+
+    `observed` has those along its last axis. In a mixture by row, where unequal headings cannot
+    be summed, it is headings by one by lines. On a track, `previous` is the line before each.
+    """
 
     design: Design
     matrices: Matrices
     observed: Observed
     terms: tuple[Term, ...]
+    previous: Array | None
+
+    @property
+    def lines(self) -> int:
+        return self.observed.n.shape[-1]
 
     @property
     def size(self) -> int:
@@ -55,12 +68,11 @@ class Fold:
     @cached_property
     def Z(self) -> dict[str, Array]:
         """For each parameter that `u` moves, the matrix that takes it to the linear predictor."""
-        cells = len(self.observed.n)
-        Z = {term.parameter: np.zeros((self.size, cells)) for term in self.terms}
+        Z = {term.parameter: np.zeros((self.size, self.lines)) for term in self.terms}
         for term in self.terms:
             is_level = term.levels[:, None] == self.matrices.level[term.effects.grouping.name]
             Z[term.parameter][term.places] = (
-                is_level[:, None] * self.matrices.Z[term.effects.name].T
+                is_level[:, None] * self.matrices.Z[term.effects.name].T / term.effects.folds
             )
         return Z
 
@@ -68,10 +80,14 @@ class Fold:
     def inverse_Z(self) -> dict[str, Array]:
         return {name: np.linalg.pinv(Z) for name, Z in self.Z.items()}
 
+    def by_line(self, values: Array) -> Array:
+        """Values for the headings under some draws, summed within each line."""
+        return values.sum(axis=0) if self.observed.n.ndim > 1 else values
+
     def at(self, draws: Draws) -> "Given":
         u = np.empty((count_draws(draws), self.size))
         for term in self.terms:
-            u[:, term.places] = draws[f"r_{term.effects.name}"][:, term.levels]
+            u[:, term.places] = draws[f"r_{term.effects.name}"][:, term.levels] * term.effects.folds
         predictors = self.design.predictors
         shared = {name: linear_predictor(p, self.matrices, draws) for name, p in predictors.items()}
         for name, Z in self.Z.items():
@@ -95,40 +111,82 @@ class Given:
         return {name: x + u @ Z[name] if name in Z else x for name, x in self.shared.items()}
 
     def values(self, predictors: Mapping[str, Array]) -> dict[str, Array]:
-        return {
-            name: apply_link(self.fold.design.predictors[name].link, eta, self.anchors[name])
+        fold = self.fold
+        values = {
+            name: apply_link(fold.design.predictors[name].link, eta, self.anchors[name])
             for name, eta in predictors.items()
         }
+        if "instant" in values:
+            values["turn"] = values["mu"] - values["mu"][..., fold.previous]
+        return values | dict(fold.matrices.known)
 
     def log_likelihood(self, u: Array) -> Array:
-        density, observed = density_of(self.fold.design.spec.family), self.fold.observed
-        by_cell = density.log_density(observed, self.values(self.predictors(u)))
-        return np.broadcast_to(by_cell.sum(axis=-1), u.shape[:-1])
+        """For a `u` that is draws by effects, or samples by those."""
+        fold, values = self.fold, self.values(self.predictors(u))
+        shape = (*u.shape[:-1], fold.lines)
+        if fold.design.spec.family.components:
+            values = {
+                n: np.broadcast_to(x, shape).reshape(-1, fold.lines) for n, x in values.items()
+            }
+        by_line = density_of(fold.design.spec.family).log_density(fold.observed, values)
+        if fold.design.spec.family.components:
+            return fold.by_line(by_line).sum(axis=-1).reshape(shape[:-1])
+        return np.broadcast_to(by_line.sum(axis=-1), shape[:-1])
 
 
-def split_design(design: Design, of_row: Array, wanted: Array) -> Iterator[Fold]:
-    """The wanted folds, in their order. `of_row` numbers each row's fold."""
-    # A cell can span folds, as it does when the model knows nothing of the animals.
-    piece_of_row = distinct_rows(np.column_stack([of_row, design.cells.of_row]))
+def split_design(design: Design, of_row: Array, wanted: Array, counts: Array) -> Iterator[Fold]:
+    """The wanted folds, in their order. Each row has the number of its fold, and its count."""
+    # A point can span folds, as it does when the model knows nothing of the animals.
+    piece_of_row = distinct_rows(np.column_stack([of_row, design.points.of_row]))
     first = np.unique(piece_of_row, return_index=True)[1]
     cell_of_piece, fold_of_piece = design.cells.of_row[first], of_row[first]
-    pieces = Cells(design.cells.rows.iloc[cell_of_piece], piece_of_row)
-    observed = Observed.by_cell(replace(design, cells=pieces))
+    one = Observed.singly(design)
+    pieces = Observed(*(sum_by(piece_of_row, counts * x) for x in (one.n, one.resultant)))
     pieces_in_level = {
         name: np.bincount(level[cell_of_piece]) for name, level in design.matrices.level.items()
     }
 
-    def own_levels(grouping: Grouping, matrices: Matrices) -> Array:
-        levels, counts = np.unique(matrices.level[grouping.name], return_counts=True)
-        return levels[counts == pieces_in_level[grouping.name][levels]]
+    def own_levels(grouping: Grouping, index: Array) -> Array:
+        level = design.matrices.level[grouping.name][cell_of_piece[index]]
+        levels, sizes = np.unique(level, return_counts=True)
+        return levels[sizes == pieces_in_level[grouping.name][levels]]
 
     for number in wanted:
         index = np.arange(*np.searchsorted(fold_of_piece, [number, number + 1]))
-        matrices, terms, start = design.matrices.take(cell_of_piece[index]), [], 0
+        terms, start = [], 0
         for name, predictor in design.predictors.items():
             for effects in predictor.effects:
-                if len(levels := own_levels(effects.grouping, matrices)):
+                if len(levels := own_levels(effects.grouping, index)):
                     places = np.arange(len(levels) * len(effects.coding)).reshape(len(levels), -1)
                     terms.append(Term(name, effects, levels, start + places))
                     start += places.size
-        yield Fold(design, matrices, take_observed(observed, index), tuple(terms))
+        if design.spec.track is None:
+            index = index[pieces.n[index] > 0]
+        rows, observed, previous = first[index], take_observed(pieces, index), None
+        if design.spec.track is not None:
+            previous = np.searchsorted(rows, design.previous_row[rows])
+        elif design.spec.family.by is not None:
+            observed = replace(observed, level=pd.factorize(design.bond_of_row[rows])[0])
+        elif design.spec.family.mixes_rows:
+            starts, observed = _in_lines(cell_of_piece[index], observed)
+            rows = rows[starts]
+        yield Fold(design, design.row_matrices(rows), observed, tuple(terms), previous)
+
+
+def given_parts(design: Design, folds: Folds, wanted: Array) -> Iterator[Fold | None]:
+    """Each wanted fold with only the headings that it was fitted to but is not scored on."""
+    counts = design.counts * ~folds.scored
+    if not (counts * Observed.singly(design).n).any():
+        return repeat(None, len(wanted))
+    return split_design(design, folds.of_row, wanted, counts)
+
+
+def _in_lines(cells: Array, observed: Observed) -> tuple[Array, Observed]:
+    """The first point of each line, and the points in lines of one length. Cells come sorted."""
+    width = -(-len(cells) // len(np.unique(cells)))
+    place = (np.arange(len(cells)) - np.searchsorted(cells, cells)) % width
+    line = np.cumsum(place == 0) - 1
+    n = np.zeros((width, 1, line[-1] + 1))
+    resultant = n.astype(complex)
+    n[place, 0, line], resultant[place, 0, line] = observed.n, observed.resultant
+    return np.flatnonzero(place == 0), Observed(n, resultant)

@@ -21,6 +21,7 @@ class Population:
     """`whiten` turns effects into standard normals, and `precision` serves only for proposals.
 
     Both are by draw. `shifts` are the whole turns, in radians, that the density sums over.
+    Effects on an axis are doubled.
     """
 
     angles: int
@@ -31,8 +32,9 @@ class Population:
     @classmethod
     def of(cls, effects: Effects, draws: Draws) -> "Population":
         name, size = effects.name, len(effects.coding)
-        sd = np.maximum(draws[f"sd_{name}"], _LEAST_SD)
-        roots = effects_root(name, {**draws, f"sd_{name}": sd})
+        sd = np.maximum(draws[f"sd_{name}"], _LEAST_SD) * effects.folds
+        draws = {**draws, f"sd_{name}": sd}
+        roots = effects_root(name, draws)
         whiten = np.linalg.inv(roots).swapaxes(1, 2)
         is_angle = np.arange(size) < effects.angles
         narrowed = whiten * np.maximum(is_angle * sd / _WIDEST_PROPOSAL, 1)[:, :, None]
@@ -40,7 +42,7 @@ class Population:
         if effects.angles:
             some = slice(None, None, -(-len(sd) // 200))
             fresh = draw_effects(name, draws, 20, np.random.default_rng(0))[some]
-            fitted = draws[f"r_{name}"][some, :: -(-len(effects.grouping) // 100)]
+            fitted = draws[f"r_{name}"][some, :: -(-len(effects.grouping) // 100)] * effects.folds
             turns = needed_turns(roots[some], np.hstack([fitted, fresh]), effects.angles, turns)
         return cls(effects.angles, whiten, narrowed @ narrowed.swapaxes(1, 2), TAU * turns)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unwrap_stan import circular
-from unwrap_stan.circular import Array, near_mean, wrap
+from unwrap_stan.circular import TAU, Array, near_mean, wrap
 from unwrap_stan.forward.families import density_of
 from unwrap_stan.results.comparison.own_effects import Given
 from unwrap_stan.spec.links import Kind
@@ -38,9 +38,10 @@ class Quadratic:
         values, gradients = given.values(predictors), _gradients(given, predictors)
         centre, curvature = {}, {}
         for name in Z:
-            is_direction = given.fold.design.predictors[name].link.kind is Kind.DIRECTION
-            eta = predictors[name]
-            centre[name] = circular.mean(values[name], 0) if is_direction else eta.mean(axis=0)
+            predictor, eta = given.fold.design.predictors[name], predictors[name]
+            centre[name] = eta.mean(axis=0)
+            if predictor.link.kind is Kind.DIRECTION:
+                centre[name] = circular.mean(values[name], 0, units=TAU / predictor.folds)
             # Expected information would misjudge the very animals that the model fits worst.
             moved = _gradients(given, predictors | {name: eta + _STEP})
             for other in Z:
@@ -55,15 +56,15 @@ class Quadratic:
         Z, predictors = given.fold.Z, given.predictors(self.u)
         u, gaps = np.tile(self.u, (len(given.u), 1)), {}
         for name, centre in self.centre.items():
-            link, unbent = given.fold.design.predictors[name].link, given.anchors[name]
+            predictor, unbent = given.fold.design.predictors[name], given.anchors[name]
+            link, folds = predictor.link, predictor.folds
             wanted = unbent + link.invert(centre - unbent) if link.anchored else centre
             gap = wanted - predictors[name]
             # Cells that move together by about half a turn must all go round the same way.
-            step = (near_mean(gap, axis=1) if link.is_periodic else gap) @ given.fold.inverse_Z[
-                name
-            ]
+            together = near_mean(gap, 1, folds) if link.is_periodic else gap
+            step = together @ given.fold.inverse_Z[name]
             u, gap = u + step, gap - step @ Z[name]
-            gaps[name] = wrap(gap) if link.is_periodic else gap
+            gaps[name] = wrap(gap, units=TAU / folds) if link.is_periodic else gap
         gradient = sum(self.gradient[name] @ Z[name].T for name in Z) + np.zeros_like(u)
         for (a, b), curvature in self.curvature.items():
             gradient += gaps[a] * curvature @ Z[b].T
@@ -75,7 +76,7 @@ def _gradients(given: Given, predictors: Mapping[str, Array]) -> dict[str, Array
     design = given.fold.design
     scores = density_of(design.spec.family).scores(given.fold.observed, given.values(predictors))
     return {
-        name: scores[name].gradient
+        name: given.fold.by_line(scores[name].gradient)
         * design.predictors[name].link.slope(predictors[name] - given.anchors[name])
         for name in given.fold.Z
     }

@@ -15,7 +15,12 @@ from unwrap_stan.results.comparison.cross_validation import (
     total,
     warn_if_unreliable,
 )
-from unwrap_stan.results.comparison.folds import difference_in_rows, find_folds, same_folds
+from unwrap_stan.results.comparison.folds import (
+    difference_in_rows,
+    find_folds,
+    same_folds,
+    suited_to,
+)
 from unwrap_stan.results.inference_data import Fit
 
 
@@ -27,7 +32,8 @@ def compare(fits: Mapping[str, Fit | Loo], by: Any = None) -> pd.DataFrame:
     fits
         Two or more by name. In place of a fit, give its result from `loo` to reuse that.
     by
-        As for `loo`. A column's name is enough if any of the fits uses that column.
+        As for `loo`. A column's name is enough if any of the fits uses that column. If any
+        has tracks, all go by track, and none is scored on a heading that starts one.
 
     Returns
     -------
@@ -62,6 +68,13 @@ def compare(fits: Mapping[str, Fit | Loo], by: Any = None) -> pd.DataFrame:
     folds = done[0] if done and by is None else find_folds(by, list(designs.values()))
     if not all(same_folds(folds, other) for other in done):
         raise UnwrapError("These results leave out different things. Give each the same by=.")
+    folds = suited_to(folds, list(designs.values()))
+    if not all(np.array_equal(folds.scored, other.scored) for other in done):
+        raise UnwrapError(
+            "A fit to tracks does not score the heading that starts each one, so these results "
+            "cover different headings. Give compare the fits themselves, and it will score the "
+            "same headings in all."
+        )
     results = {n: x if isinstance(x, Loo) else cross_validate(x, folds) for n, x in read.items()}
     for name, result in results.items():
         warn_if_unreliable(result, f'The estimate of "{name}"')
