@@ -15,12 +15,18 @@ parser.add_argument("table", help="a CSV file with Track, PostStimulus and Headi
 parser.add_argument("figure", nargs="?", default="zebra.png")
 paths = parser.parse_args()
 
-# Under the quick start's names this is the same Stan program, so it is compiled only once.
 names = {"HeadingRadians": "heading", "PostStimulus": "cue", "Track": "animal"}
 zebra = pd.read_csv(paths.table).rename(columns=names)
 
-# This model takes the rows as independent. Along a track they are not, and the fit warns of it.
-model = us.Model("heading ~ cue + (1 + cue | animal)", "kappa ~ cue + (1 | animal)", data=zebra)
+# The rows are in time order, and each heading is much like the one before, so they are tracks.
+model = us.Model(
+    "heading ~ cue + (1 + cue | animal)",
+    "kappa ~ cue + (1 | animal)",
+    "persistence ~ cue + (1 | animal)",
+    data=zebra,
+    track="animal",
+)
+# This warns that the herd moves together: the intervals take its tracks to be independent.
 fit = model.fit(seed=1)
 
 print(model, end="\n\n")
@@ -28,5 +34,6 @@ print(us.summary(fit, units="degrees").round(2).to_string(), end="\n\n")
 print(us.conditions(fit, "cue", units="degrees").round(2).to_string(index=False), end="\n\n")
 print(us.contrast(fit, "cue", units="degrees").round(2).to_string(index=False))
 
-us.plot.groups(fit, by="cue", units="degrees").savefig(paths.figure, dpi=200)
+# The roses show the turn. The last panel shows what dependence the model has left unexplained.
+us.plot.check(fit, by="cue", units="degrees").savefig(paths.figure, dpi=200)
 print(f"\nThe figure is in {paths.figure}")

@@ -2,7 +2,6 @@
 
 import runpy
 import sys
-import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -47,8 +46,18 @@ def test_the_light_brings_the_beetles_into_agreement(run):
 
 def test_the_approach_turns_the_zebra_by_about_130_degrees(run):
     real_table("zebra.csv").to_csv("zebra.csv", index=False)
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with pytest.warns(us.UnwrapWarning, match="move together"):
         fit = run("zebra.py", "zebra.csv", figure="zebra.png")
-    assert any("correlat" in str(warning.message) for warning in caught)
+    assert plt.gcf().axes[-1].get_ylabel() == "Residual autocorrelation"
     turn = us.contrast(fit, "cue", units="degrees").set_index("quantity").loc["direction", "mean"]
     assert turn == pytest.approx(130, abs=10)
+
+
+@pytest.mark.slow
+def test_guesses_and_not_swaps_take_over_as_the_set_size_grows(run):
+    real_table("zhang_luck_2008.csv").to_csv("colours.csv", index=False)
+    fit = run("swap.py", "colours.csv", figure="swap.png")
+    mean = us.conditions(fit, "setsize").set_index(["quantity", "setsize"])["mean"]
+    assert mean["p_target"].tolist() == pytest.approx([0.99, 0.95, 0.83, 0.38], abs=0.06)
+    assert mean["p_swap", 1] == 0
+    assert mean["p_guess", 6] > 2 * mean["p_swap", 6]

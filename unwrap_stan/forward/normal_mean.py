@@ -1,20 +1,22 @@
-"""The mean of a function of independent normal variables, by Gauss-Hermite quadrature."""
+"""The mean of a function of independent normal variables, by quadrature."""
 
-import itertools
-import math
 from collections.abc import Callable, Mapping
 from functools import cache
 
 import numpy as np
-from scipy.special import roots_hermitenorm
+from scipy.special import ndtri, roots_hermitenorm
 
 from unwrap_stan.circular import Array
 
 TOLERANCE = 1e-4
 MOST_NODES = 1024
 _TRIAL_POINTS = 32
+# Past this many variables a grid has too few nodes on each, and Sobol points take its place.
+_MOST_ON_A_GRID, _SOBOL_POINTS = 3, 256
 
 Integrand = Callable[[Mapping[str, Array]], Array]
+# Points in standard normal variables, each with its weight.
+Rule = list[tuple[Array, float]]
 
 
 def normal_mean(
@@ -26,7 +28,10 @@ def normal_mean(
     """
     if not spreads:
         return function(centres)
-    return _quadrature(function, centres, spreads, _nodes_needed(function, centres, spreads))
+    if len(spreads) > _MOST_ON_A_GRID:
+        return _quadrature(function, centres, spreads, _sobol(len(spreads)))
+    nodes = _nodes_needed(function, centres, spreads)
+    return _quadrature(function, centres, spreads, _grid(nodes, len(spreads)))
 
 
 def _nodes_needed(
@@ -36,12 +41,11 @@ def _nodes_needed(
     by_width = np.argsort(sum(spreads.values()), axis=None)
     trial = by_width[np.linspace(0, len(by_width) - 1, _TRIAL_POINTS).astype(int)]
     few = [{name: x.flat[trial] for name, x in given.items()} for given in (centres, spreads)]
-    most = max(3, int(MOST_NODES ** (1 / len(spreads)) + 1e-9))
-    nodes = min(6, most)
-    coarse = _quadrature(function, few[0], few[1], nodes)
+    nodes, most = 6, int(MOST_NODES ** (1 / len(spreads)) + 1e-9)
+    coarse = _quadrature(function, few[0], few[1], _grid(nodes, len(spreads)))
     while nodes < most:
         more = min(2 * nodes, most)
-        fine = _quadrature(function, few[0], few[1], more)
+        fine = _quadrature(function, few[0], few[1], _grid(more, len(spreads)))
         if np.abs(fine - coarse).max() < TOLERANCE:
             break
         nodes, coarse = more, fine
@@ -49,21 +53,31 @@ def _nodes_needed(
 
 
 def _quadrature(
-    function: Integrand, centres: Mapping[str, Array], spreads: Mapping[str, Array], nodes: int
+    function: Integrand, centres: Mapping[str, Array], spreads: Mapping[str, Array], rule: Rule
 ) -> Array:
     total = np.zeros(())
-    for point in itertools.product(_rule(nodes), repeat=len(spreads)):
-        moved = {
-            name: centres[name] + z * spread
-            for (name, spread), (z, _) in zip(spreads.items(), point, strict=True)
-        }
-        total = total + math.prod(weight for _, weight in point) * function({**centres, **moved})
+    for point, weight in rule:
+        moved = {n: centres[n] + z * spreads[n] for n, z in zip(spreads, point, strict=True)}
+        total = total + weight * function({**centres, **moved})
     return total
 
 
 @cache
-def _rule(nodes: int) -> list[tuple[float, float]]:
-    """Nodes and weights. Most of a long rule lies too far out to count."""
-    z, weights = roots_hermitenorm(nodes)
+def _grid(nodes: int, variables: int) -> Rule:
+    """Gauss-Hermite nodes for each variable. Most of a large grid lies too far out to count."""
+    z, each = roots_hermitenorm(nodes)
+    index = np.indices((nodes,) * variables).reshape(variables, -1).T
+    weights = (each / each.sum())[index].prod(axis=1)
     counts = weights > 1e-12
-    return list(zip(z[counts], weights[counts] / weights[counts].sum(), strict=True))
+    return list(zip(z[index[counts]], weights[counts] / weights[counts].sum(), strict=True))
+
+
+@cache
+def _sobol(variables: int) -> Rule:
+    """Made to have the right means and covariances, which removes most of their error."""
+    from scipy.stats import qmc  # slow to import
+
+    z = ndtri(qmc.Sobol(variables, seed=0).random(_SOBOL_POINTS))
+    z -= z.mean(axis=0)
+    z = np.linalg.solve(np.linalg.cholesky(z.T @ z / len(z)), z.T).T
+    return [(point, 1 / len(z)) for point in z]

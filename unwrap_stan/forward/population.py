@@ -1,14 +1,15 @@
 """What a population of animals does on some rows, with the animals' effects averaged out."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from unwrap_stan.circular import TAU, Array
+from unwrap_stan.circular import Array, kappa_to_resultant
 from unwrap_stan.design.cells import distinct_rows
 from unwrap_stan.design.design import Design, Matrices
-from unwrap_stan.forward.families import density_of
+from unwrap_stan.forward.families import Values, density_of
+from unwrap_stan.forward.long_run import long_run_resultant
 from unwrap_stan.forward.normal_mean import normal_mean
 from unwrap_stan.forward.parameters import (
     Draws,
@@ -28,11 +29,6 @@ def directions_of(design: Design) -> list[str]:
     return [name for name, p in design.predictors.items() if p.link.kind is Kind.DIRECTION]
 
 
-def folds_of(design: Design) -> float:
-    """How many times a direction repeats in one turn: twice, for an axis."""
-    return TAU / getattr(design.spec.family, "period", TAU)
-
-
 @dataclass(frozen=True)
 class Population:
     """The groupings, by name, under what becomes of their effects. Any other's are zero.
@@ -45,6 +41,12 @@ class Population:
     own: frozenset[str]
     fitted: frozenset[str]
     new: frozenset[str]
+
+    @property
+    def knows_component(self) -> bool:
+        """Whether the animal that is asked about is a fitted one that keeps one component."""
+        bond = self.design.bond
+        return self.design.spec.family.by is not None and bond is not None and bond.name in self.own
 
     def varies(self, parameter: str) -> bool:
         """Whether the parameter differs between the animals of this population."""
@@ -91,36 +93,66 @@ class Expectations:
 
     "vector" is the mean unit vector of a direction or of a heading. "agreement" is that of a
     direction as seen from the typical animal's. "length" is the mean of the animals' own
-    resultant lengths, and "typical" is any other parameter at effects of zero.
+    resultant lengths, and "typical" is any other parameter at effects of zero, with weights as
+    probabilities. These are for one mode, and `MixedExpectations` are for a mixture.
     """
 
     def __init__(self, population: Population, matrices: Matrices) -> None:
         self.population, self.design, self.matrices = population, population.design, matrices
         self.directions = directions_of(self.design)
-        # A lone direction only turns the distribution, so the costly Bessel functions are
-        # needed just once for each combination of the other parameters.
-        self.lone = self.directions if len(self.directions) == 1 else []
-        self.shaping = [name for name in self.design.predictors if name not in self.lone]
-        self.shape_of_row = distinct_rows(self._inputs(self.shaping))
-        self.shapes = matrices.take(np.unique(self.shape_of_row, return_index=True)[1])
+        self._kinds: dict[tuple[str, ...], tuple[Matrices, Array]] = {}
 
     def __call__(self, draws: Draws) -> dict[Key, Array]:
         """Each as draws by rows."""
         own = self.population.keeping(self.population.own, draws)
         typical = parameter_values(self.design, self.matrices, own)
-        found = {("typical", n): x for n, x in typical.items() if n not in self.directions}
-        for name in self.directions:
-            found["vector", name] = vector = self._unit_vectors(typical[name])
-            if self.population.varies(name):
-                found["vector", name] = self._mean_direction(name, draws)
-                found["agreement", name] = found["vector", name] * vector.conj()
-        moment, length = (x[:, self.shape_of_row] for x in self._mean_moment(draws))
-        for name in self.lone:
-            moment = moment * found["vector", name]
-        return found | {("vector", "heading"): moment, ("length", "heading"): length.real}
+        kappas = self.design.spec.family.parameters_of(Kind.CONCENTRATION)
+        found = {("typical", name): typical[name] for name in kappas}
+        found |= {("typical", name): x for name, x in self._shares(typical, draws).items()}
+        vectors = {name: self._unit_vectors(typical[name]) for name in self.directions}
+        for name in filter(self.population.varies, self.directions):
+            mean = self._mean_direction(name, draws)
+            vectors[name], found["agreement", name] = mean, mean * vectors[name].conj()
+        found |= {("vector", name): vector for name, vector in vectors.items()}
+        return found | self._headings({**self.matrices.known, **vectors}, draws)
+
+    def _shares(self, typical: Values, draws: Draws) -> dict[str, Array]:
+        return density_of(self.design.spec.family).shares(typical)
+
+    def _headings(self, vectors: Mapping[str, Array], draws: Draws) -> dict[Key, Array]:
+        """The "vector" and the "length" of a heading, from the mean vectors of the directions."""
+        if not self.directions:
+            length = np.zeros(())
+        elif self.design.spec.track is None:
+            length = self._mean(lambda x: kappa_to_resultant(x["kappa"]), ["kappa"], draws)
+        else:
+            names = ["kappa", "persistence"]
+            length = self._mean(lambda x: long_run_resultant(*(x[n] for n in names)), names, draws)
+        return {
+            ("vector", "heading"): length * vectors.get("mu", 0j),
+            ("length", "heading"): length,
+        }
+
+    def _mean(self, function: Callable[[Values], Array], names: list[str], draws: Draws) -> Array:
+        """Over new animals, of a function of these parameters and the known values.
+
+        It is costly, so it is found just once for rows that are alike in those.
+        """
+        if tuple(names) not in self._kinds:
+            kind = distinct_rows(self._inputs(names))
+            first = np.unique(kind, return_index=True)[1]
+            self._kinds[tuple(names)] = self.matrices.take(first), kind
+        matrices, kind = self._kinds[tuple(names)]
+        centres, spreads = self.population.predictors(names, matrices, draws)
+        shape = centres[names[0]].shape
+        centres |= {name: np.broadcast_to(x, shape) for name, x in matrices.known.items()}
+        mean = normal_mean(
+            lambda etas: function({**etas, **self.population.values(etas)}), centres, spreads
+        )
+        return mean[..., kind]
 
     def _mean_direction(self, name: str, draws: Draws) -> Array:
-        predictor, folds = self.design.predictors[name], folds_of(self.design)
+        predictor, folds = self.design.predictors[name], self.design.spec.family.folds
         centres, spreads = self.population.predictors([name], self.matrices, draws)
         if predictor.link.is_periodic:
             shrinkage = np.exp(-np.square(folds * spreads.get(name, 0.0)) / 2)
@@ -129,26 +161,13 @@ class Expectations:
             lambda etas: self._unit_vectors(self.population.values(etas)[name]), centres, spreads
         )
 
-    def _mean_moment(self, draws: Draws) -> Array:
-        """The mean of a heading's expected unit vector, stacked on the mean of its length."""
-        density = density_of(self.design.spec.family)
-
-        def moment_and_length(etas: Mapping[str, Array]) -> Array:
-            unturned = self.population.values(etas) | dict.fromkeys(self.lone, np.zeros(()))
-            moment = np.atleast_2d(density.moment(unturned))
-            return np.stack([moment, np.abs(moment)])
-
-        centres, spreads = self.population.predictors(self.shaping, self.shapes, draws)
-        return normal_mean(moment_and_length, centres, spreads)
-
     def _unit_vectors(self, directions: Array) -> Array:
-        return np.exp(1j * folds_of(self.design) * directions)
+        return np.exp(1j * self.design.spec.family.folds * directions)
 
     def _inputs(self, names: list[str]) -> Array:
         """By row, every number that these parameters depend on."""
         matrices = self.matrices
-        rows = max(map(len, matrices.offset.values()), default=1)
-        columns = [np.zeros(rows)]
+        columns = [part for x in matrices.known.values() for part in (x.real, x.imag)]
         for name in names:
             columns += [matrices.X[name], matrices.offset[name]]
             for effects in self.design.predictors[name].effects:

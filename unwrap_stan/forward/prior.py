@@ -7,9 +7,8 @@ from scipy.special import log_expit
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.design import Design, Predictor
-from unwrap_stan.design.priors import Assigned, Floor, Priors
+from unwrap_stan.design.priors import TIE, Assigned, Floor, Priors, mean_row
 from unwrap_stan.forward.parameters import draw_effects
-from unwrap_stan.forward.population import folds_of
 
 _SWEEPS = 40
 
@@ -22,10 +21,12 @@ def prior_draws(
     rng: np.random.Generator,
 ) -> dict[str, Array]:
     """Every population variable, and the levels' own effects in these groupings."""
-    sampler, draws = _Sampler(count, folds_of(design), rng), {}
+    sampler, draws = _Sampler(count, design.spec.family.folds, rng), {}
     for name, predictor in design.predictors.items():
         if len(predictor.coding):
             draws[f"b_{name}"] = sampler.coefficients(predictor, priors)
+    if priors.tied:
+        sampler.tie(design, priors.tied, draws)
     for effects in design.effects:
         name = effects.name
         draws[f"sd_{name}"] = sampler.independent(priors.of[f"sd_{name}"])
@@ -52,6 +53,30 @@ class _Sampler:
         if floor := priors.floors.get(predictor.name):
             self._apply_floor(centred, assigned, floor, floor.conditions @ uncentring)
         return centred @ uncentring.T
+
+    def tie(self, design: Design, names: tuple[str, ...], draws: dict[str, Array]) -> None:
+        """Move each draw by Metropolis steps that offer one kappa the coefficients of another draw.
+
+        The density that they must follow is that of `alike_lpdf`.
+        """
+        nu, scale = TIE
+
+        def log_tie(logs: Array) -> Array:
+            spread = 2 * len(logs) * logs.var(axis=0) / (nu * scale**2)
+            return -(nu + len(logs) - 1) / 2 * np.log1p(spread)
+
+        kappas = [
+            design.predictors[n].link.apply(draws[f"b_{n}"] @ mean_row(design, n)) for n in names
+        ]
+        logs, each = np.log(np.maximum(kappas, 1e-300)), np.arange(len(names))[:, None]
+        taken = np.tile(np.arange(self.count), (len(names), 1))
+        for _ in range(_SWEEPS):
+            for k in range(len(names)):
+                offered = np.where(each == k, self.rng.permutation(self.count), taken)
+                gain = log_tie(logs[each, offered]) - log_tie(logs[each, taken])
+                taken = np.where(gain > -self.rng.exponential(size=self.count), offered, taken)
+        for name, own in zip(names, taken, strict=True):
+            draws[f"b_{name}"] = draws[f"b_{name}"][own]
 
     def independent(self, assigned: tuple[Assigned, ...]) -> Array:
         return np.column_stack([self._one(each) for each in assigned])

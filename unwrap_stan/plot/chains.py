@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from unwrap_stan.circular import TAU, Array, check_probability, wrap
+from unwrap_stan.circular import TAU, Array, arc_length, check_probability
 from unwrap_stan.design.coefficients import (
     Coefficient,
     Measure,
@@ -25,7 +25,7 @@ from unwrap_stan.plot.canvas import (
     panels,
     set_title,
 )
-from unwrap_stan.plot.dial import Dial, draw_interval
+from unwrap_stan.plot.dial import Dial, draw_arc
 from unwrap_stan.plot.seam import across_the_seam, into_window, window
 from unwrap_stan.plot.splits import names_of
 from unwrap_stan.results.fitted import Fitted
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _POINTS = 400
 _RIDGE = 0.5
+_INTERVAL: dict[str, Any] = {"color": INK, "lw": 2.5, "solid_capstyle": "butt", "gid": "interval"}
 _MEAN: dict[str, Any] = {"marker": "o", "ms": 5, "mfc": "white", "mec": INK, "zorder": 4}
 
 
@@ -184,28 +185,30 @@ def _density(draws: Array, low: float, high: float, *, wraps: bool = False) -> t
     return (edges[:-1] + edges[1:]) / 2, smooth / smooth.max()
 
 
-def _angle_density(radians: Array) -> tuple[Array, Array]:
-    low, high = window(radians)
-    return _density(into_window(radians, low, TAU), low, high, wraps=True)
+def _angle_density(radians: Array, dial: Dial) -> tuple[Array, Array]:
+    low, high = window(radians, dial.folds)
+    return _density(into_window(radians, low, TAU / dial.folds), low, high, wraps=True)
 
 
 def _draw_round(ax: Any, radians: Array, summary: Interval, dial: Dial, title: str) -> None:
-    angles, density = _angle_density(radians)
-    if np.ptp(angles) > 0.99 * TAU:
-        angles, density = np.append(angles, angles[0] + TAU), np.append(density, density[0])
+    (angles, density), period = _angle_density(radians, dial), TAU / dial.folds
+    if np.ptp(angles) > 0.99 * period:
+        angles, density = np.append(angles, angles[0] + period), np.append(density, density[0])
     ridge = 1 + 0.97 * _RIDGE * density
-    ax.fill_between(angles, 1, ridge, color=COLOURS[0], alpha=0.35, linewidth=0)
-    ax.plot(angles, ridge, color=COLOURS[0], linewidth=1, gid="density")
     mean, lower, upper = dial.units.to_radians([summary.mean, summary.lower, summary.upper])
-    draw_interval(ax, lower, upper, 1, color=INK, linewidth=2.5, zorder=3, gid="interval")
-    ax.plot(mean, 1, **_MEAN)
+    length = float(arc_length(lower, upper, units=period))
+    for end in dial.ends:
+        ax.fill_between(angles + end, 1, ridge, color=COLOURS[0], alpha=0.35, linewidth=0)
+        ax.plot(angles + end, ridge, color=COLOURS[0], linewidth=1, gid="density")
+        draw_arc(ax, lower + end, length, 1, zorder=3, **_INTERVAL)
+        ax.plot(mean + end, 1, **_MEAN)
     dial.draw_face(ax, title, room=_RIDGE)
 
 
 def _draw_angle(ax: Axes, radians: Array, summary: Interval, dial: Dial) -> None:
-    angles, density = _angle_density(radians)
-    turn, x = dial.units.turn, dial.units.from_radians(angles)
-    low, high = dial.units.from_radians(window(radians))
+    angles, density = _angle_density(radians, dial)
+    turn, x = dial.period, dial.units.from_radians(angles)
+    low, high = dial.units.from_radians(window(radians, dial.folds))
     lower, mean = into_window(np.array([summary.lower, summary.mean]), low, turn)
     ends = np.array([[lower, lower + (summary.upper - summary.lower) % turn]])
     _draw_density(ax, x, density, across_the_seam(np.zeros(2), ends, low, turn)[1][0], mean)
@@ -223,19 +226,17 @@ def _draw_linear(ax: Axes, values: Array, summary: Interval) -> None:
 def _draw_density(ax: Axes, x: Array, density: Array, ends: Array, mean: float) -> None:
     ax.fill_between(x, density, color=COLOURS[0], alpha=0.35, linewidth=0)
     ax.plot(x, density, color=COLOURS[0], linewidth=1, gid="density")
-    ax.plot(
-        ends, np.zeros(len(ends)), color=INK, linewidth=2.5, solid_capstyle="butt", gid="interval"
-    )
+    ax.plot(ends, np.zeros(len(ends)), **_INTERVAL)
     ax.plot(mean, 0, **_MEAN)
     ax.set(yticks=[], ylim=(-0.07, 1.05))
     ax.spines["left"].set_visible(False)
 
 
 def _trace_angle(ax: Axes, chains: Array, dial: Dial) -> list[Any]:
-    turn = dial.units.turn
-    low, high = dial.units.from_radians(window(chains))
+    turn = dial.period
+    low, high = dial.units.from_radians(window(chains, dial.folds))
     # Only a chain that goes round the circle can leave by one edge and return by the other.
-    paths = np.unwrap(chains) if np.isclose(high - low, turn) else chains
+    paths = np.unwrap(chains, period=TAU / dial.folds) if np.isclose(high - low, turn) else chains
     lines = []
     for path in dial.units.from_radians(paths):
         x, [y] = across_the_seam(np.arange(len(path)), path[None], low, turn)
@@ -249,7 +250,7 @@ def _caption(summary: Interval, measure: Measure, dial: Dial, prob: float) -> st
     numbers = [summary.mean, summary.lower, summary.upper]
     if measure.is_circular:
         radians = dial.units.to_radians(numbers)
-        span = float(wrap(radians[2] - radians[1], positive=True))
+        span = float(arc_length(radians[1], radians[2], units=TAU / dial.folds))
         decimals = int(np.clip(np.ceil(np.log10(0.1 / (span or 1))), 0, 4))
         mean, lower, upper = (dial.text(angle, decimals) for angle in radians)
     else:

@@ -5,13 +5,13 @@ Polar panels take radians, as Matplotlib's do. Straight axes take the user's uni
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unwrap_stan.circular import TAU, TURNS, Array, arc_length, wrap
+from unwrap_stan.circular import TAU, TURNS, Array, wrap
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.plot.canvas import FAINT, GREY, INK, round_numbers, set_title
 from unwrap_stan.results.fitted import Fitted
@@ -29,11 +29,13 @@ _MINUS = "\N{MINUS SIGN}"
 
 @dataclass(frozen=True)
 class Dial:
-    """`positive` labels run from zero to a turn. `compass` of None gives hours a clock face."""
+    """`positive` labels run from zero to a period, which is a turn, or with two `folds` half of
+    one. `compass` of None gives hours a clock face."""
 
     units: Units
     positive: bool
     compass: bool | None = None
+    folds: int = 1
 
     @classmethod
     def of(
@@ -45,12 +47,21 @@ class Dial:
     ) -> Dial:
         """A direction takes the response's range, and a turn is signed."""
         positive = measure is Measure.DIRECTION and fitted.design.reports_positive
-        return cls(fitted.units(units), positive, compass)
+        return cls(fitted.units(units), positive, compass, fitted.design.spec.family.folds)
+
+    @property
+    def period(self) -> float:
+        return self.units.turn / self.folds
+
+    @property
+    def ends(self) -> Array:
+        """The turns, in radians, at which a direction is drawn: an axis has two ends."""
+        return np.arange(self.folds) * TAU / self.folds
 
     @property
     def start(self) -> float:
         """Where the labels' range begins, in the user's units."""
-        return 0 if self.positive else -self.units.turn / 2
+        return 0 if self.positive else -self.period / 2
 
     @property
     def is_clock(self) -> bool:
@@ -76,9 +87,10 @@ class Dial:
         ax.grid(False)
         ax.spines["polar"].set_visible(False)
         draw_arc(ax, 0, TAU, 1, color=INK, linewidth=0.8, zorder=2.5)
-        labelled, marked = self._face_ticks()
+        face = replace(self, folds=1)
+        labelled, marked = face._face_ticks()
         ax.vlines(self.units.to_radians(marked), 0.96, 1, color=INK, linewidth=0.6)
-        angles, labels = self.units.to_radians(labelled), [self._tick(x) for x in labelled]
+        angles, labels = self.units.to_radians(labelled), [face._tick(x) for x in labelled]
         for angle, label in zip(angles, labels, strict=True):
             _label_rim(ax, angle, label, inside=room > 0)
         ax.xaxis.labelpad = 2 if room else 18
@@ -86,7 +98,7 @@ class Dial:
 
     def label_axis(self, axis: Axis, low: float, high: float) -> None:
         """Ticks on a straight axis that may run past the seam, named in the labels' range."""
-        turn = self.units.turn
+        turn = self.period
         if high - low > turn * _WIDE.get(self.units.name, np.inf):
             step = turn / (4 if high - low > turn * 0.6 else 8)
             ticks = step * np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9)
@@ -130,7 +142,7 @@ class Dial:
     def _in_range(self, value: float) -> float:
         # The nudge keeps a value that rounding left just short of a whole turn from showing as one.
         nudge = 1e-11 * self.units.turn
-        wrapped = wrap(value + nudge, units=self.units.turn, positive=self.positive) - nudge
+        wrapped = wrap(value + nudge, units=self.period, positive=self.positive) - nudge
         return round(float(wrapped), 9) + 0.0
 
     def _spell(self, value: float) -> str:
@@ -152,12 +164,6 @@ class Dial:
 def draw_arc(ax: PolarAxes, start: float, length: float, radius: float, **style: Any) -> Any:
     angles = start + np.linspace(0, length, 2 + int(40 * length))
     return ax.plot(angles, np.full(len(angles), radius), clip_on=False, **style)[0]
-
-
-def draw_interval(ax: PolarAxes, lower: float, upper: float, radius: float, **style: Any) -> Any:
-    """The arc that runs in the positive sense from `lower` to `upper`."""
-    length = float(arc_length(lower, upper))
-    return draw_arc(ax, lower, length, radius, solid_capstyle="butt", **style)
 
 
 def draw_arrow(ax: PolarAxes, angle: float, length: float, colour: str = INK) -> None:

@@ -11,14 +11,12 @@ import pandas as pd
 
 from unwrap_stan.circular import TAU, Array, arc_length, check_probability, variance
 from unwrap_stan.design.coefficients import Measure
-from unwrap_stan.forward.population import folds_of
 from unwrap_stan.plot.canvas import check_choice, label_lines
 from unwrap_stan.plot.dial import Dial, draw_arc
 from unwrap_stan.plot.seam import across_the_seam, into_window, window
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.intervals import interval
-from unwrap_stan.results.prediction import count_samples
-from unwrap_stan.results.questions.quantities import Quantity, quantities
+from unwrap_stan.results.questions.quantities import Quantity, by_condition
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.spec.units import Units
 
@@ -33,6 +31,7 @@ _TITLES = {
     "resultant_pooled": "Pooled resultant length",
     "circular_sd": "Circular SD",
 }
+_UP_TO_ONE = ("resultant", "weight", "p_", "instant")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,11 @@ class Estimates:
 
     def title(self, dial: Dial) -> str:
         unit = dial.unit_of(self.measure)
-        return _TITLES.get(self.name, self.name) + f" ({unit})" * bool(unit)
+        name, _, direction = self.name.partition("_mu")
+        title = _TITLES.get(name, name) + f", mu{direction}" * bool(direction)
+        return ("Axis" if name == "direction" and dial.folds > 1 else title) + f" ({unit})" * bool(
+            unit
+        )
 
     def in_units(self, dial: Dial) -> Array:
         """The means, the lower ends and the upper ends."""
@@ -71,18 +74,13 @@ class Answers:
 
     fitted: Fitted
     grid: pd.DataFrame
-    parts: list[Mapping[str, Quantity]]
+    parts: Sequence[Mapping[str, Quantity]]
     notes: list[str]
 
     @classmethod
     def of(cls, fitted: Fitted, grid: pd.DataFrame, groups: str) -> Answers:
-        setting, count = Setting(fitted.design, grid, groups), count_samples(fitted)
-        lines = np.arange(len(grid))
-        parts: list[Mapping[str, Quantity]] = [
-            quantities(setting, setting.averages(lines[part], fitted.draws, count))
-            for part in setting.parts(len(grid), count)
-        ]
-        return cls(fitted, grid, parts, setting.notes)
+        setting = Setting(fitted.design, grid, groups)
+        return cls(fitted, grid, list(by_condition(setting, fitted)), setting.notes)
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -99,19 +97,23 @@ class Answers:
         )
         mean, lower, upper = found[["mean", "lower", "upper"]].to_numpy().T
         if measure.is_circular:
-            period = TAU / folds_of(self.fitted.design)
+            period = self.fitted.design.spec.family.period
             length = arc_length(lower, upper, units=period)
             lower = lower + period * np.round((mean - lower - length / 2) / period)
             upper = lower + length
         return Estimates(name, measure, mean, lower, upper, found["undetermined"].to_numpy())
 
 
-def draw_on_rings(ax: PolarAxes, found: Estimates, rings: Array, colours: Sequence[str]) -> None:
+def draw_on_rings(
+    ax: PolarAxes, found: Estimates, rings: Array, colours: Sequence[str], dial: Dial
+) -> None:
     """`rings` run from 0 at the innermost to 1 at the outermost."""
     radii = 0.35 + 0.53 * rings
-    for lower, upper, radius, colour in zip(found.lower, found.upper, radii, colours, strict=True):
-        draw_arc(ax, lower, upper - lower, radius, color=colour, **_stroke(len(rings)))
-    _draw_means(ax, found.mean, radii, found.undetermined, colours)
+    arcs = list(zip(found.lower, found.upper - found.lower, radii, colours, strict=True))
+    for end in dial.ends:
+        for lower, length, radius, colour in arcs:
+            draw_arc(ax, lower + end, length, radius, color=colour, **_stroke(len(rings)))
+        _draw_means(ax, found.mean + end, radii, found.undetermined, colours)
 
 
 def draw_on_lines(
@@ -123,10 +125,10 @@ def draw_on_lines(
     for line, (x, colour) in enumerate(zip(np.transpose(ends), colours, strict=True)):
         y = np.full(2, line)
         if found.measure.is_circular:
-            y, [x] = across_the_seam(y, x[None], start, dial.units.turn)
+            y, [x] = across_the_seam(y, x[None], start, dial.period)
         ax.plot(x, y, color=colour, **_stroke(len(labels)))
     if found.measure.is_circular:
-        mean = into_window(mean, start, dial.units.turn)
+        mean = into_window(mean, start, dial.period)
     _draw_means(ax, mean, np.arange(len(labels)), found.undetermined, colours)
     label_lines(ax, labels)
 
@@ -135,12 +137,12 @@ def fit_axis(ax: Axes, which: str, found: Estimates, dial: Dial, also: Array | N
     """Set and name the "x" or "y" axis for a quantity, with room for `also` some other values."""
     values = found.extent if also is None else np.append(found.extent, also)
     if found.measure.is_circular:
-        low, high = dial.units.from_radians(window(values))
+        low, high = dial.units.from_radians(window(values, dial.folds))
         # Angles that go all round have no better place for the seam than the usual one.
-        if variance(values) > 0.75 and np.isclose(high - low, dial.units.turn):
-            low, high = dial.start, dial.start + dial.units.turn
+        if variance(dial.folds * values) > 0.75 and np.isclose(high - low, dial.period):
+            low, high = dial.start, dial.start + dial.period
         dial.label_axis(getattr(ax, f"{which}axis"), low, high)
-    elif found.name.startswith("resultant"):
+    elif found.name.startswith(_UP_TO_ONE):
         low, high = 0, 1.02
     else:
         values = dial.units.from_radians(values) if found.measure is Measure.ANGULAR else values
@@ -157,4 +159,5 @@ def _stroke(count: int) -> dict[str, Any]:
 def _draw_means(ax: Any, x: Array, y: Array, undetermined: Array, colours: Sequence[str]) -> None:
     faces = np.where(undetermined, "white", colours)
     size = 6 + 10 * _stroke(len(x))["linewidth"]
-    ax.scatter(x, y, size, faces, edgecolors=colours, linewidths=0.8, zorder=3, gid="mean")
+    style = {"linewidths": 0.8, "zorder": 3, "clip_on": False, "gid": "mean"}
+    ax.scatter(x, y, size, faces, edgecolors=colours, **style)

@@ -11,6 +11,7 @@ import numpy as np
 from unwrap_stan.design.cells import find_cells
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.population import directions_of
 from unwrap_stan.plot.canvas import (
     GREY,
     INK,
@@ -31,7 +32,8 @@ from unwrap_stan.plot.estimates import Answers, Estimates, draw_on_lines, draw_o
 from unwrap_stan.plot.splits import names_of, text_of, titles_of
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.questions.grid import condition_grid, group_columns
+from unwrap_stan.results.questions.grid import condition_grid, group_columns, groupings_of
+from unwrap_stan.spec.links import Kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +69,8 @@ def groups(
     group
         The column that names the animals. By default, the group with the most levels.
     quantities
-        Those of `conditions` to show, such as `"resultant_within"`. By default, the directions.
+        Those of `conditions` to show, such as `"resultant_within"`. By default, the directions,
+        or if those cannot differ between animals, whatever can.
     at
         The values to take for some predictors, or the animals to show.
     prob, units
@@ -103,27 +106,29 @@ def groups(
     own = Answers.of(fitted, grid, "new")
     population = Answers.of(fitted, conditions.rows.reset_index(drop=True), "new")
     directions = [name for name, measure in own.measures.items() if measure.is_circular]
-    names = names_of("quantities", quantities) or directions
+    names = names_of("quantities", quantities) or _usual(own, directions)
     check_panel_count(len(names) * len(conditions), f"by={named}", "Choose values with at=.")
 
     is_polar = [polar and name in directions for name in names for _ in range(len(conditions))]
     labels = np.array([":".join(map(text_of, row)) for row in levels.rows.to_numpy(object)])
     size = (2.9, 3.1) if all(is_polar) else size_for_lines(labels.tolist(), 2.7)
     columns = len(conditions) if len(names) > 1 and 1 < len(conditions) <= 4 else None
-    found = [(own.estimates(name, prob), population.estimates(name, prob)) for name in names]
+    found = [(own.estimates(name, prob), _behind(population, name, prob)) for name in names]
     figure, axes = panels(is_polar, ax=ax, size=size, columns=columns)
     titles, colours = titles_of(conditions.rows), panel_colours(len(conditions))
-    for panel, ((each, whole), k) in zip(axes, product(found, range(len(titles))), strict=True):
+    for panel, ((each, wholes), k) in zip(axes, product(found, range(len(titles))), strict=True):
         dial, lines = Dial.of(fitted, each.measure, units, compass), conditions.of_row == k
         level, colour = levels.of_row[lines], [colours[k]] * lines.sum()
         if panel.name == "polar":
-            _draw_wedge(panel, whole.take(k))
-            draw_on_rings(panel, each.take(lines), (level + 0.5) / len(levels), colour)
+            for whole in wholes:
+                _draw_wedge(panel, whole.take(k), dial)
+            draw_on_rings(panel, each.take(lines), (level + 0.5) / len(levels), colour, dial)
             dial.draw_face(panel, titles[k])
             panel.set_xlabel(each.name * (len(directions) > 1), fontsize="small")
         else:
-            fit_axis(panel, "x", each, dial, whole.extent)
-            _draw_stripe(panel, whole.take(k), dial)
+            fit_axis(panel, "x", each, dial, np.concatenate([whole.extent for whole in wholes]))
+            for whole in wholes:
+                _draw_stripe(panel, whole.take(k), dial)
             draw_on_lines(panel, each.take(lines), labels[level].tolist(), colour, dial)
             set_title(panel, titles[k])
     if ax is None:
@@ -136,6 +141,28 @@ def groups(
     return figure
 
 
+def _usual(own: Answers, directions: list[str]) -> list[str]:
+    """The directions, unless the animals can differ only in something else."""
+    design = own.fitted.design
+    if design.spec.family.by or any(design.predictors[n].effects for n in directions_of(design)):
+        return directions
+    kappas = design.spec.family.parameters_of(Kind.CONCENTRATION)
+    names = [name for name in kappas if design.predictors[name].effects]
+    if any(
+        design.predictors[name].effects for name in design.spec.family.parameters_of(Kind.WEIGHT)
+    ):
+        names += [c.share for c in design.spec.family.components if c.share] or ["instant"]
+    return names
+
+
+def _behind(population: Answers, name: str, prob: float) -> list[Estimates]:
+    """An animal that keeps one component has its direction set against those of all."""
+    names = [name]
+    if name not in population.measures:
+        names = [other for other, measure in population.measures.items() if measure.is_circular]
+    return [population.estimates(one, prob) for one in names]
+
+
 def _chosen_group(design: Design, group: str | None, named: list[str]) -> str:
     known = [name for name in group_columns(design) if name not in named]
     if not known:
@@ -144,21 +171,22 @@ def _chosen_group(design: Design, group: str | None, named: list[str]) -> str:
             "To plot conditions, use plot.effects."
         )
     if group is None:
-        finest = sorted(design.groupings, key=len, reverse=True)
+        finest = sorted(groupings_of(design), key=len, reverse=True)
         return next(name for g in finest for name in g.columns[::-1] if name in known)
     check_choice("group", group, known)
     return group
 
 
-def _draw_wedge(ax: Any, whole: Estimates) -> None:
+def _draw_wedge(ax: Any, whole: Estimates, dial: Dial) -> None:
     angles = np.linspace(whole.lower, whole.upper, 100)
-    ax.fill_between(angles, 0, 1, linewidth=0, gid="population band", **_BAND)
     style = ":" if whole.undetermined else "-"
-    ax.plot([whole.mean] * 2, [0, 1], style, zorder=1.5, gid="population", **_LINE)
+    for end in dial.ends:
+        ax.fill_between(angles + end, 0, 1, linewidth=0, gid="population band", **_BAND)
+        ax.plot([whole.mean + end] * 2, [0, 1], style, zorder=1.5, gid="population", **_LINE)
 
 
 def _draw_stripe(ax: Axes, whole: Estimates, dial: Dial) -> None:
-    values, turn = whole.in_units(dial), dial.units.turn
+    values, turn = whole.in_units(dial), dial.period
     laps = [-2, -1, 0, 1, 2] if whole.measure.is_circular else [0]
     style = ":" if whole.undetermined else "-"
     for mean, lower, upper in (values + lap * turn for lap in laps):

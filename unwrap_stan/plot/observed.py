@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from unwrap_stan.plot.sectors import Sectors, Stacks, draw_rose
 from unwrap_stan.plot.splits import Split, split_fitted, split_rows
 from unwrap_stan.results.arviz_groups import require_response
 from unwrap_stan.results.inference_data import groups_of
+from unwrap_stan.results.questions.arcs import records_one_end
 from unwrap_stan.results.storage import read_fit
 from unwrap_stan.spec.spec import read_spec
 
@@ -33,16 +34,40 @@ _KINDS = ("auto", "dots", "rose")
 
 @dataclass(frozen=True)
 class Sample:
-    """Headings in radians, how many times each was seen, and the panel of each."""
+    """Headings in radians, how many times each was seen, and the panel of each.
+
+    With two `folds` they are axes. Those with no recorded end are mirrored, and drawn at both.
+    """
 
     headings: Array
     counts: Array
     split: Split
+    folds: int = 1
+    is_mirrored: bool = False
 
     @classmethod
     def fitted(cls, design: Design, by: Any) -> Sample:
         require_response(design, "This plot")
-        return cls(design.headings, design.counts, split_fitted(design, by))
+        return cls(
+            design.headings,
+            design.counts,
+            split_fitted(design, by),
+            design.spec.family.folds,
+            records_one_end(design),
+        )
+
+    @cached_property
+    def drawn(self) -> Sample:
+        if not self.is_mirrored:
+            return self
+        headings = np.concatenate([self.headings, self.headings + np.pi])
+        split = replace(self.split, of_row=np.tile(self.split.of_row, 2))
+        return Sample(headings, np.tile(self.counts, 2), split)
+
+    @property
+    def vectors(self) -> Array:
+        """Axes are doubled, so that their two ends agree."""
+        return np.exp(1j * self.folds * self.headings)
 
     @cached_property
     def sizes(self) -> Array:
@@ -55,11 +80,14 @@ class Sample:
     def sectors(self) -> Sectors:
         """Finer for more headings."""
         typical = np.median(self.sizes)
-        return Sectors.suiting(self.headings, 12 if typical < 60 else 24 if typical < 2000 else 36)
+        return Sectors.suiting(
+            self.drawn.headings, 12 if typical < 60 else 24 if typical < 2000 else 36
+        )
 
     def shares(self, sectors: Sectors) -> Array:
-        tally = sectors.tally(self.headings, self.counts, self.split.of_row, len(self.split))
-        return tally / self.sizes[:, None]
+        drawn = self.drawn
+        tally = sectors.tally(drawn.headings, drawn.counts, drawn.split.of_row, len(self.split))
+        return tally / drawn.sizes[:, None]
 
 
 def headings(
@@ -68,13 +96,15 @@ def headings(
     *,
     units: str | float | None = None,
     counts: Any = None,
+    axial: bool = False,
     kind: str = "auto",
     compass: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot observed headings round the circle, with their mean vector.
 
-    The arrow's length is the mean resultant length R, where the circle's radius is 1.
+    The arrow's length is the mean resultant length R, where the circle's radius is 1. For axes it
+    has two heads, and R is that of the doubled angles.
 
     Parameters
     ----------
@@ -87,6 +117,8 @@ def headings(
         Those of plain angles (radians if left out), or those to show a fit's headings in.
     counts
         For plain angles, how many times each was seen.
+    axial
+        For plain angles, whether they are axes, to be drawn at both ends.
     kind
         `"dots"` stacks them, and `"rose"` gives each sector an area in proportion to its count.
         `"auto"` takes dots while there is room for one to each heading.
@@ -107,30 +139,38 @@ def headings(
     """
     check_choice("kind", kind, _KINDS)
     if groups_of(data):
-        if counts is not None:
-            raise UnwrapError("A fit carries its own counts, so leave counts= out.")
+        if counts is not None or axial:
+            raise UnwrapError(
+                "A fit carries its own counts and family: leave counts= and axial= out."
+            )
         fitted = read_fit(data)
         sample = Sample.fitted(fitted.design, by)
         dial = Dial.of(fitted, Measure.DIRECTION, units, compass)
     else:
         sample, dial = _plain_sample(data, by, counts, units, compass)
-    count = len(sample.split)
-    stacks = Stacks.of(sample.headings, sample.counts, sample.split.of_row, count)
+        if axial:
+            sample, dial = replace(sample, folds=2, is_mirrored=True), replace(dial, folds=2)
+    count, drawn = len(sample.split), sample.drawn
+    stacks = Stacks.of(drawn.headings, drawn.counts, drawn.split.of_row, count)
     as_dots = kind == "dots" or (kind == "auto" and stacks.per_dot == 1)
     sectors = sample.sectors()
     shares, sizes = sample.shares(sectors), sample.sizes
-    means = sample.average(np.exp(1j * sample.headings))
+    means = sample.average(sample.vectors)
 
     figure, axes = panels([True] * count, ax=ax)
     for k, (panel, colour) in enumerate(zip(axes, panel_colours(count), strict=True)):
         caption = f"n = {sizes[k]:,.0f}, R = {abs(means[k]):.2f}"
+        caption += (
+            " (doubled)" * (sample.folds > 1) + "\neach drawn at both ends" * sample.is_mirrored
+        )
         if as_dots:
             stacks.draw(panel, k, colour)
             caption += f"\na dot is up to {stacks.per_dot:,} headings" * (stacks.per_dot > 1)
         else:
             draw_rose(panel, sectors, shares[k], shares.max(), colour)
         dial.draw_face(panel, sample.split.titles[k], room=stacks.room * as_dots)
-        draw_arrow(panel, np.angle(means[k]), abs(means[k]))
+        for end in dial.ends:
+            draw_arrow(panel, np.angle(means[k]) / sample.folds + end, abs(means[k]))
         add_caption(panel, caption)
     return figure
 

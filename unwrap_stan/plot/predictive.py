@@ -12,6 +12,7 @@ from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.plot.canvas import (
     COLOURS,
+    FAINT,
     INK,
     add_legend,
     add_panel,
@@ -25,6 +26,7 @@ from unwrap_stan.plot.canvas import (
     size_for_lines,
 )
 from unwrap_stan.plot.dial import Dial
+from unwrap_stan.plot.lags import autocorrelations, can_check_lags
 from unwrap_stan.plot.observed import Sample
 from unwrap_stan.plot.replicates import Statistics, simulated_statistics
 from unwrap_stan.plot.sectors import Sectors, draw_scale, rose_radii
@@ -37,7 +39,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LENGTHS = {"resultant": "Resultant length", "doubled": "Resultant length of doubled angles"}
-_KINDS = ("all", "rose", *_LENGTHS)
+_AXIAL_LENGTHS = {"resultant": _LENGTHS["doubled"], "doubled": "That of quadrupled angles"}
+_KINDS = ("all", "rose", *_LENGTHS, "autocorrelation")
 _SIMULATED: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.35}
 
 
@@ -58,6 +61,7 @@ def check(
     Each condition gets an equal-area rose, with the range of the copies' roses. Below are the
     resultant lengths. A von Mises model nearly always matches that of the headings, and it is
     that of the doubled angles that shows a second mode, an axis or a share of lost animals.
+    Axes are doubled once more for each. Tracks also get their residuals' autocorrelation.
 
     Parameters
     ----------
@@ -71,6 +75,9 @@ def check(
         spread between animals.
     kind
         `"all"`, or only the `"rose"`, the `"resultant"` or that of the `"doubled"` angles.
+        `"autocorrelation"` gives that of the residuals for any fit: along each track, or else
+        within each animal in the table's order. It pools the conditions, and takes the fitted
+        groups.
     prob
         The share of the copies inside each band. There are about 1,000 copies of a small
         study, and 60 of a large one.
@@ -98,31 +105,43 @@ def check(
     check_probability(prob)
     check_choice("kind", kind, _KINDS)
     check_choice("groups", groups, GROUPS)
-    if groups == "fitted":
+    if kind == "autocorrelation":
+        fitted = read_modelled(fit, "plot.check, for the autocorrelation,")
+    elif groups == "fitted":
         fitted = read_modelled(fit, "plot.check", instead="y_rep")
     else:
         fitted = read_modelled(fit, "plot.check, for other groups than the fitted ones,")
     sample = Sample.fitted(fitted.design, by)
-    dial = Dial.of(fitted, Measure.DIRECTION, units, compass)
-    sectors, titles = sample.sectors(), sample.split.titles
-    observed = Statistics.of(sample, sectors)
-    simulated = simulated_statistics(fitted, sample, sectors, groups, seed)
 
     def band(copies: Array) -> Array:
         # With few copies, NumPy's default quantiles hold too little of the next one.
         return np.quantile(copies, [(1 - prob) / 2, 0.5, (1 + prob) / 2], 0, method="weibull")
 
-    lengths = [name for name in _LENGTHS if kind in ("all", name)]
-    figure, roses, strips = _lay_out(kind, titles, ax)
-    shares = band(simulated.shares)
-    largest = max(shares.max(), observed.shares.max())
-    for k, rose in enumerate(roses):
-        _draw_roses(rose, sectors, observed.shares[k], shares[:, k], largest)
-        dial.draw_face(rose, titles[k])
-    for strip, name in zip(strips, lengths, strict=True):
-        _draw_lengths(strip, getattr(observed, name), band(getattr(simulated, name)))
-        strip.set_xlabel(_LENGTHS[name], fontsize="small")
-        label_lines(strip, [title * (strip is strips[0]) for title in titles])
+    if kind == "autocorrelation":
+        seen, copied = autocorrelations(fitted, seed)
+        figure, [lags] = panels([False], ax=ax, size=(4.5, 3))
+        _draw_lags(lags, seen, band(copied))
+    else:
+        dial = Dial.of(fitted, Measure.DIRECTION, units, compass)
+        sectors, titles = sample.sectors(), sample.split.titles
+        observed = Statistics.of(sample, sectors)
+        simulated = simulated_statistics(fitted, sample, sectors, groups, seed)
+        has_lags = kind == "all" and can_check_lags(fitted)
+        figure, roses, strips = _lay_out(kind, titles, ax, has_lags=has_lags)
+        shares = band(simulated.shares)
+        largest = max(shares.max(), observed.shares.max())
+        for k, rose in enumerate(roses):
+            _draw_roses(rose, sectors, observed.shares[k], shares[:, k], largest)
+            dial.draw_face(rose, titles[k])
+        if has_lags:
+            seen, copied = autocorrelations(fitted, seed)
+            _draw_lags(strips.pop(), seen, band(copied))
+        lengths = [name for name in _LENGTHS if kind in ("all", name)]
+        for strip, name in zip(strips, lengths, strict=True):
+            _draw_lengths(strip, getattr(observed, name), band(getattr(simulated, name)))
+            labels = _AXIAL_LENGTHS if sample.folds > 1 else _LENGTHS
+            strip.set_xlabel(labels[name], fontsize="small")
+            label_lines(strip, [title * (strip is strips[0]) for title in titles])
     if ax is None:
         entries = [
             (line_key(color=INK, marker="o", markersize=4, linewidth=1), "observed"),
@@ -132,8 +151,10 @@ def check(
     return figure
 
 
-def _lay_out(kind: str, titles: list[str], ax: Axes | None) -> tuple[Figure, list[Any], list[Any]]:
-    """The figure, its polar panels, and its straight ones, which have a line per condition."""
+def _lay_out(
+    kind: str, titles: list[str], ax: Axes | None, *, has_lags: bool
+) -> tuple[Figure, list[Any], list[Any]]:
+    """The figure, its polar panels, and its straight ones, of which any for lags is the last."""
     count, (width, height) = len(titles), size_for_lines(titles)
     if kind == "rose":
         return *panels([True] * count, ax=ax, size=(2.9, 3)), []
@@ -144,12 +165,26 @@ def _lay_out(kind: str, titles: list[str], ax: Axes | None) -> tuple[Figure, lis
         raise UnwrapError('ax= holds one panel. Choose which with kind=, as in kind="resultant".')
     columns = columns_for(count)
     rows = -(-count // columns)
-    figure = new_figure(max(2.9 * columns, width + 3), 2.8 * rows + height)
-    halves = figure.add_gridspec(2, height_ratios=[2.8 * rows, height - 0.3])
-    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+    heights = [2.8 * rows, height - 0.3] + [2.0] * has_lags
+    figure = new_figure(max(2.9 * columns, width + 3), sum(heights) + 0.3)
+    storeys = figure.add_gridspec(len(heights), height_ratios=heights)
+    above, below, *rest = (figure.add_subfigure(storeys[k]) for k in range(len(heights)))
     grid, pair = above.add_gridspec(rows, columns), below.add_gridspec(1, 2)
     roses = [add_panel(above, grid[k], True) for k in range(count)]
-    return figure, roses, [add_panel(below, pair[k], False) for k in range(2)]
+    strips = [add_panel(below, pair[k], False) for k in range(2)]
+    return figure, roses, strips + [add_panel(storey, 111, False) for storey in rest]
+
+
+def _draw_lags(ax: Axes, observed: Array, band: Array) -> None:
+    lags = np.arange(1, len(observed) + 1)
+    ax.axhline(0, color=FAINT, linewidth=0.8, zorder=0)
+    ax.bar(lags, band[2] - band[0], 1, band[0], linewidth=0, gid="simulated", **_SIMULATED)
+    ax.plot(lags, observed, "o-", color=INK, markersize=4, linewidth=1, gid="observed")
+    ax.use_sticky_edges = False
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set_xlim(0.4, len(lags) + 0.6)
+    ax.set_xlabel("Lag (rows)", fontsize="small")
+    ax.set_ylabel("Residual autocorrelation", fontsize="small")
 
 
 def _draw_roses(ax: Any, sectors: Sectors, observed: Array, band: Array, largest: float) -> None:

@@ -14,6 +14,7 @@ from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.design.columns import is_categorical
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.population import directions_of
 from unwrap_stan.plot.canvas import (
     add_legend,
     add_notes,
@@ -33,7 +34,6 @@ from unwrap_stan.plot.splits import label_columns, names_of, places_in, titles_o
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.questions.grid import condition_grid, is_discrete
-from unwrap_stan.spec.links import Kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,8 +70,8 @@ def effects(
     by
         Other columns, which get a curve for each of their values.
     quantities
-        Those of `conditions` to show. By default the direction, any weights, the consistency
-        within an animal and the agreement between animals.
+        Those of `conditions` to show. By default the direction, the consistency within an animal
+        and the agreement between animals. A mixture has its kappas and weights for consistency.
     at
         The values to take for some columns. For a number to follow, the ends of its range.
     groups, prob, units
@@ -123,10 +123,17 @@ def _is_number(design: Design, name: str) -> bool:
 
 
 def _usual(answers: Answers) -> list[str]:
-    """Kappa, the circular SD and the pooled resultant say little that the others do not."""
-    predictors = answers.fitted.design.predictors.values()
-    kappas = [p.name for p in predictors if p.link.kind is Kind.CONCENTRATION]
-    return [n for n in answers.measures if n not in (*kappas, "circular_sd", "resultant_pooled")]
+    """Those that say most. A mixture's resultants confound its weights with its kappas."""
+    design = answers.fitted.design
+    unwanted = ["circular_sd", "resultant_pooled"]
+    if design.spec.family.components:
+        unwanted.append("resultant_within")
+    else:
+        unwanted += ["kappa", "persistence", "instant"]
+    directions = [design.predictors[name] for name in directions_of(design)]
+    if not any(len(p.coding) or p.effects or p.offsets for p in directions):
+        unwanted.append("direction")
+    return [name for name in answers.measures if name not in unwanted]
 
 
 def _across(
@@ -138,7 +145,7 @@ def _across(
     figure, axes = panels(is_polar, ax=ax, size=size)
     for panel, one, dial, polar in zip(axes, found, dials, is_polar, strict=True):
         if polar:
-            draw_on_rings(panel, one, np.linspace(0.7 / count, 1, count), colours)
+            draw_on_rings(panel, one, np.linspace(0.7 / count, 1, count), colours, dial)
             dial.draw_face(panel, "")
             panel.set_xlabel(one.title(dial), fontsize="small")
         else:
@@ -166,7 +173,7 @@ def _along(
         fit_axis(panel, "y", one, dial, design.headings[rows] if len(rows) else None)
         if len(rows):
             headings = dial.units.from_radians(design.headings[rows])
-            y = into_window(headings, panel.get_ylim()[0], dial.units.turn)
+            y = into_window(headings, panel.get_ylim()[0], dial.period)
             style: dict[str, Any] = {"alpha": 0.5, "linewidths": 0, "gid": "observed"}
             size = np.clip(1000 / len(rows), 1.5, 10)
             seen = design.table.rows[predictor].iloc[rows]
@@ -198,7 +205,7 @@ def _draw_curve(ax: Axes, x: Array, found: Estimates, dial: Dial, colour: str) -
     curves = found.in_units(dial)
     line_x, band_x, line, band = x, x, curves[:1], curves[1:]
     if found.measure.is_circular:
-        start, turn = ax.get_ylim()[0], dial.units.turn
+        start, turn = ax.get_ylim()[0], dial.period
         curves += np.unwrap(curves[0], period=turn) - curves[0]
         line_x, line = across_the_seam(x, curves[:1], start, turn)
         band_x, band = across_the_seam(x, curves[1:], start, turn)

@@ -7,6 +7,7 @@ import numpy as np
 
 from unwrap_stan.circular import Array
 from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.plot.observed import Sample
 from unwrap_stan.plot.sectors import Sectors
 from unwrap_stan.results.fitted import Fitted
@@ -29,7 +30,7 @@ class Statistics:
 
     @classmethod
     def of(cls, sample: Sample, sectors: Sectors) -> "Statistics":
-        vectors = np.exp(1j * sample.headings)
+        vectors = sample.vectors
         lengths = (np.abs(sample.average(x)) for x in (vectors, vectors * vectors))
         return cls(sample.shares(sectors), *lengths)
 
@@ -38,31 +39,45 @@ def simulated_statistics(
     fitted: Fitted, observed: Sample, sectors: Sectors, groups: str, seed: int | None
 ) -> Statistics:
     """As for the observed sample, with the copies along a first axis."""
-    each = [Statistics.of(copy, sectors) for copy in _copies(fitted, observed, groups, seed)]
+    _check_size(fitted)
+    row = np.repeat(np.arange(len(observed.counts)), observed.counts)
+    split = replace(observed.split, of_row=observed.split.of_row[row])
+    blank = replace(observed, counts=np.ones(len(row)), split=split)
+    each = [
+        Statistics.of(replace(blank, headings=copy), sectors)
+        for _, batch in copies(fitted, groups, seed)
+        for copy in batch
+    ]
     return Statistics(*map(np.array, zip(*(vars(one).values() for one in each), strict=True)))
 
 
-def _copies(fitted: Fitted, observed: Sample, groups: str, seed: int | None) -> Iterator[Sample]:
-    design, size = fitted.design, int(observed.counts.sum())
+def _check_size(fitted: Fitted) -> None:
+    counts = fitted.design.counts
+    size = int(counts.sum())
     if size > MOST_HEADINGS:
         raise UnwrapError(
             f"A check simulates every heading {_FEWEST} times, so it takes up to "
             f"{MOST_HEADINGS:,} and not {size:,}. Check a fit to part of the table."
         )
-    if size > len(observed.counts) and not fitted.record.has_models_likelihood:
+    if size > len(counts) and not fitted.record.has_models_likelihood:
         raise UnwrapError(
             "A check needs a simulated heading for each counted one, and y_rep has only one for "
             "each row. Fit the table with a row for each heading."
         )
-    row = np.repeat(np.arange(len(observed.counts)), observed.counts)
-    rows = design.table.rows[list(design.cells.rows)].iloc[row]
-    ones, split = np.ones(size), replace(observed.split, of_row=observed.split.of_row[row])
-    wanted = int(np.clip(_BUDGET // size, _FEWEST, _MOST))
+
+
+def copies(
+    fitted: Fitted, groups: str, seed: int | None, most: int = _MOST
+) -> Iterator[tuple[Draws, Array]]:
+    """Batches of draws, each with the headings of a whole study for each draw, in radians."""
+    design, size = fitted.design, int(fitted.design.counts.sum())
+    rows = design.table.rows.iloc[np.repeat(np.arange(len(design.counts)), design.counts)]
+    wanted = int(np.clip(_BUDGET // size, _FEWEST, most))
     used = thinned(fitted, max(1, count_samples(fitted) // wanted))
     draws = np.arange(used.posterior.sizes["draw"])
     batches = np.array_split(draws, min(len(draws), -(-wanted * size // _BUDGET)))
     for batch in batches:
         some = replace(used, posterior=used.posterior.isel(draw=batch))
         [headings] = simulate_rows(some, rows, groups, [], seed, Units.of("radians")).values()
-        yield from (Sample(copy, ones, split) for copy in headings)
+        yield some.draws, headings
         seed = None if seed is None else seed + 1

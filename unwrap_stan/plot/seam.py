@@ -5,15 +5,15 @@ import numpy as np
 from unwrap_stan.circular import TAU, Array, near_mean, wrap
 
 
-def window(radians: Array) -> tuple[float, float]:
-    """The range of an axis that holds these angles. It is a whole turn if they spread widely."""
-    around = near_mean(radians.ravel())
+def window(radians: Array, folds: int) -> Array:
+    """The ends of a range that holds these angles. It is a whole period if they spread widely."""
+    around = near_mean(folds * radians.ravel())
     low, high = around.min(), around.max()
     margin = 0.05 * (high - low) or 0.01
     if high - low + 2 * margin < 0.9 * TAU:
-        return low - margin, high + margin
+        return np.array([low - margin, high + margin]) / folds
     start = np.round((low + high - TAU) / np.pi) * np.pi / 2
-    return start, start + TAU
+    return np.array([start, start + TAU]) / folds
 
 
 def into_window(angles: Array, start: float, turn: float) -> Array:

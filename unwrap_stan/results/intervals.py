@@ -8,7 +8,6 @@ from unwrap_stan import circular
 from unwrap_stan.circular import Array
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.design.design import Design
-from unwrap_stan.forward.population import folds_of
 from unwrap_stan.spec.units import Units
 
 # A narrower arc than this one can be short even where the draws go all round the circle.
@@ -32,7 +31,7 @@ def interval(draws: Array, measure: Measure, prob: float, units: Units, design: 
     circular.check_probability(prob)
     unit = unit_name(measure, units)
     if measure.is_circular:
-        folds = folds_of(design)
+        folds = design.spec.family.folds
         folded = draws * folds
         places = np.array([circular.mean(folded), *circular.hdi(folded, prob)]) / folds
         mean, lower, upper = in_units(places, measure, units, design)
@@ -45,7 +44,7 @@ def interval(draws: Array, measure: Measure, prob: float, units: Units, design: 
 
 def is_undetermined(angles: Array, design: Design, prob: float = _JUDGED_AT) -> Array:
     """Whether the draws, along the first axis, need an arc of over half the circle."""
-    lower, upper = circular.hdi(angles * folds_of(design), max(prob, _JUDGED_AT), axis=0)
+    lower, upper = circular.hdi(angles * design.spec.family.folds, max(prob, _JUDGED_AT), axis=0)
     return circular.arc_length(lower, upper) > np.pi
 
 
@@ -61,6 +60,6 @@ def in_units(values: Array, measure: Measure, units: Units, design: Design) -> A
     """From the program's units. A direction takes the response's range, and a turn is signed."""
     if measure.is_circular:
         positive = measure is Measure.DIRECTION and design.reports_positive
-        period = units.turn / folds_of(design)
+        period = units.turn / design.spec.family.folds
         return circular.wrap(units.from_radians(values), units=period, positive=positive)
     return units.from_radians(values) if measure is Measure.ANGULAR else values

@@ -12,12 +12,13 @@ from unwrap_stan.design.table import as_frame, column_name, read_like
 from unwrap_stan.errors import DataError, UnwrapError, listing
 from unwrap_stan.forward.blocks import blocks, take_draws
 from unwrap_stan.forward.families import density_of
+from unwrap_stan.forward.mixture import COMPONENT
 from unwrap_stan.forward.parameters import Draws
-from unwrap_stan.forward.population import Population, directions_of, folds_of
-from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.forward.population import directions_of
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import count_samples
+from unwrap_stan.results.prediction import count_samples, headings_in_units
+from unwrap_stan.results.questions.displays import POOL
 from unwrap_stan.results.questions.grid import (
     columns_of,
     condition_grid,
@@ -29,6 +30,7 @@ from unwrap_stan.results.questions.grid import (
 from unwrap_stan.results.questions.quantities import directions, read_direction
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.results.questions.tables import labelled
+from unwrap_stan.spec.units import Units
 
 # Combinations of a draw, a row and an animal that stand behind a heading's probability.
 _COMBINATIONS = 100_000
@@ -54,6 +56,7 @@ def probability(
         The result of `Model.fit`.
     start, end
         The arc runs in the positive sense from `start` to `end`: 350 to 10 degrees is 20 long.
+        An axis lies on it if either end does.
     of
         "heading" for the next single heading, or "mean" for the mean direction. More data make
         the second certain and not the first, so there is no default.
@@ -94,9 +97,10 @@ def probability(
         raise UnwrapError('This family has no mean direction. Ask for of="heading".')
     setting = Setting(design, _conditions(design, new, at), groups)
     lines, shares = np.arange(len(setting.conditions)), []
+    draws, count = setting.posterior(fitted), count_samples(fitted)
     answer = _of_mean if of == "mean" else _of_heading
-    for part in setting.parts(len(lines), count_samples(fitted)):
-        shares.append(pd.DataFrame(answer(fitted, setting, lines[part], first, length)))
+    for part in setting.parts(len(lines), count):
+        shares.append(pd.DataFrame(answer(setting, lines[part], draws, count, first, length)))
     found = pd.concat(shares).stack().droplevel(0).clip(0, 1)
     body = pd.DataFrame({"quantity": found.index, "probability": found.to_numpy()})
     arc = f"from {start:g} to {end:g} {given.name}"
@@ -119,11 +123,11 @@ def _conditions(design: Design, new: Any, at: Mapping[str, Any] | None) -> pd.Da
 
 
 def _of_mean(
-    fitted: Fitted, setting: Setting, chosen: Array, start: float, length: float
+    setting: Setting, chosen: Array, draws: Draws, count: int, start: float, length: float
 ) -> dict[str, Array]:
     """An axis lies on the arc if either of its ends does."""
-    averages = setting.averages(chosen, fitted.draws, count_samples(fitted))
-    period = TAU / folds_of(fitted.design)
+    averages = setting.averages(chosen, draws, count)
+    period = setting.design.spec.family.period
     return {
         name: arc_probability(found.draws - start, 0, min(length, period), axis=0, units=period)
         for name, found in directions(setting, averages).items()
@@ -131,33 +135,45 @@ def _of_mean(
 
 
 def _of_heading(
-    fitted: Fitted, setting: Setting, chosen: Array, start: float, length: float
+    setting: Setting, chosen: Array, draws: Draws, count: int, start: float, length: float
 ) -> dict[str, Array]:
     """Only the mean over draws is wanted, so where rows are many the draws are dealt among them."""
-    rows, count = setting.rows(chosen, setting.weights), count_samples(fitted)
+    rows, family = setting.rows(chosen, setting.weights), setting.design.spec.family
     width, rng = rows.shares.shape[1], np.random.default_rng(0)
     combinations = count * np.diff(rows.shares.indptr).min()
     deals = int(np.clip(combinations // _COMBINATIONS, 1, min(count, width, _MOST_DEALS)))
-    animals = -(-_COMBINATIONS // combinations) if setting.population.new else 1
+    animals = -(-_COMBINATIONS // combinations) if setting.population.new or setting.displays else 1
     by_row = np.zeros(width)
     for deal in (slice(first, None, deals) for first in range(deals)):
-        matrices, draws = rows.matrices.take(deal), take_draws(fitted.draws, deal)
+        matrices, hand = rows.matrices.take(deal), take_draws(draws, deal)
         dealt = len(range(count)[deal])
         for part in blocks(dealt, animals * len(by_row[deal])):
-            values = _new_animals(
-                setting.population, matrices, take_draws(draws, part), animals, rng
-            )
-            on_arc = density_of(fitted.design.spec.family).arc_probability(values, start, length)
+            values = _new_animals(setting, matrices, take_draws(hand, part), animals, rng)
+            on_arc = density_of(family).arc_probability(values, start, length)
             full = np.broadcast_to(on_arc, (animals, part.stop - part.start, len(by_row[deal])))
             by_row[deal] += full.mean(axis=0).sum(axis=0) / dealt
-    return {"heading": rows.shares @ by_row}
+    ends = 2 if records_one_end(setting.design) else 1
+    return {"heading": rows.shares @ np.minimum(ends * by_row, 1)}
+
+
+def records_one_end(design: Design) -> bool:
+    """Whether the headings are axes that are all given within one half turn."""
+    one, other = headings_in_units(np.array([1, 1 + np.pi]), Units(TAU), design)
+    return bool(np.isclose(one, other))
 
 
 def _new_animals(
-    population: Population, matrices: Matrices, draws: Draws, animals: int, rng: np.random.Generator
+    setting: Setting, matrices: Matrices, draws: Draws, animals: int, rng: np.random.Generator
 ) -> dict[str, Array]:
-    """Each parameter, by animal (where it varies), draw and row."""
+    """Each of the density's values, by animal (where it varies), draw and row."""
+    population, bond = setting.population, setting.design.bond
     centres, spreads = population.predictors(population.design.predictors, matrices, draws)
     for name, spread in spreads.items():
         centres[name] = centres[name] + spread * rng.standard_normal((animals, *spread.shape))
-    return population.values(centres)
+    values = population.values(centres)
+    if setting.displays:
+        shape = animals, *centres["mu"].shape[-2:]
+        values |= setting.displays.draw(matrices.known[POOL], shape, rng)
+    if bond and population.knows_component:
+        values[COMPONENT] = draws[COMPONENT][:, matrices.level[bond.name]]
+    return values

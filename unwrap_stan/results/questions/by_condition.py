@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.grid import condition_grid
-from unwrap_stan.results.questions.quantities import quantities
+from unwrap_stan.results.questions.quantities import by_condition, resultant_notes
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.results.questions.tables import Report
 
@@ -62,7 +60,8 @@ def conditions(
         `note` of what was averaged over. The quantities are `direction`, each other parameter
         for a typical animal, `resultant_within` (one animal's consistency), `resultant_between`
         (the animals' agreement, if they can differ), `resultant_pooled` (all headings together)
-        and `circular_sd` (the spread within an animal).
+        and `circular_sd` (the spread within an animal). A mixture has its weights as
+        probabilities, `mu1`, `mu2` and so on if it has several directions, and no `circular_sd`.
 
     Examples
     --------
@@ -74,11 +73,7 @@ def conditions(
     90.0
     """
     report = Report.of(read_modelled(fit, "conditions"), thin, units, prob, draws, toward)
-    fitted = report.fitted
-    grid, count = condition_grid(fitted.design, predictors, at), count_samples(fitted)
-    setting, lines = Setting(fitted.design, grid, groups), np.arange(len(grid))
-    parts = (
-        quantities(setting, setting.averages(lines[part], fitted.draws, count), report.toward)
-        for part in setting.parts(len(grid), count)
-    )
-    return report.table(grid, parts, setting.notes)
+    design = report.whole.design
+    setting = Setting(design, condition_grid(design, predictors, at), groups)
+    parts = by_condition(setting, report.fitted, report.toward)
+    return report.table(setting.conditions, parts, setting.notes + resultant_notes(setting))

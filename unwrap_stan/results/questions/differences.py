@@ -20,7 +20,7 @@ from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.intervals import is_undetermined, shortest_turn
 from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.grid import MOST_CONDITIONS, condition_grid, group_columns
-from unwrap_stan.results.questions.quantities import Quantity, quantities
+from unwrap_stan.results.questions.quantities import Quantity, quantities, resultant_notes
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.results.questions.tables import Report, apart_from
 
@@ -93,7 +93,9 @@ def contrast(
     sets = [comparisons for comparisons in sets if len(comparisons.labels)]
     labels = pd.concat([comparisons.labels for comparisons in sets])
     parts = (part for comparisons in sets for part in _differences(setting, comparisons, report))
-    return report.table(labels, parts, setting.notes, are_differences=True)
+    return report.table(
+        labels, parts, setting.notes + resultant_notes(setting), are_differences=True
+    )
 
 
 @dataclass(frozen=True)
@@ -160,10 +162,10 @@ def _differences(
     setting: Setting, comparisons: Comparisons, report: Report
 ) -> Iterator[dict[str, Quantity]]:
     fitted = report.fitted
-    count = count_samples(fitted)
+    draws, count = setting.posterior(fitted), count_samples(fitted)
     for part in setting.parts(len(comparisons.labels), count):
         chosen, places = np.unique(comparisons.conditions[part], return_inverse=True)
-        found = quantities(setting, setting.averages(chosen, fitted.draws, count), report.toward)
+        found = quantities(setting, setting.averages(chosen, draws, count), report.toward)
         places = places.reshape(-1, len(comparisons.signs))
         yield {
             name: _signed_sum(quantity, places, comparisons.signs, fitted.design)

@@ -34,9 +34,17 @@ def predictor_columns(design: Design) -> list[str]:
     return columns_of(factors_of(design))
 
 
+def groupings_of(design: Design) -> list[Grouping]:
+    """Those with effects, and the one whose levels each keep a component of a mixture."""
+    bonds = [design.bond] if design.bond and design.spec.family.by is not None else []
+    return list({g.name: g for g in (*design.groupings, *bonds)}.values())
+
+
 def group_columns(design: Design) -> list[str]:
     """Columns that only say whose row it is. In `(1 | animal:cue)`, a predictor cue is not one."""
-    columns = dict.fromkeys(column for grouping in design.groupings for column in grouping.columns)
+    columns = dict.fromkeys(
+        column for grouping in groupings_of(design) for column in grouping.columns
+    )
     return [column for column in columns if column not in predictor_columns(design)]
 
 
@@ -56,7 +64,7 @@ def settled_groupings(design: Design, named: Sequence[str]) -> list[Grouping]:
         both = list(dict.fromkeys([*known, *grouping.columns]))
         return len(find_cells(design.cells.rows, known)) == len(find_cells(design.cells.rows, both))
 
-    return [grouping for grouping in design.groupings if groups and is_settled(grouping)]
+    return [grouping for grouping in groupings_of(design) if groups and is_settled(grouping)]
 
 
 def condition_grid(
@@ -107,7 +115,7 @@ def with_nests(design: Design, names: Sequence[str]) -> list[str]:
     named = list(dict.fromkeys(names))
     for name in [name for name in named if name in group_columns(design)]:
         if not any(name in grouping.columns for grouping in settled_groupings(design, named)):
-            nest = min((g.columns for g in design.groupings if name in g.columns), key=len)
+            nest = min((g.columns for g in groupings_of(design) if name in g.columns), key=len)
             named = [*(column for column in nest if column not in named), *named]
     return named
 

@@ -14,7 +14,7 @@ from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.grid import condition_grid
-from unwrap_stan.results.questions.quantities import resultants
+from unwrap_stan.results.questions.quantities import resultant_notes, resultants
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.results.questions.tables import labelled
 
@@ -64,11 +64,14 @@ def oriented(
     design = fitted.design
     grid = condition_grid(design, predictors, at)
     setting = Setting(design, grid, groups)
-    posterior = _shares_above(setting, fitted.draws, count_samples(fitted), above)
-    notes, prior = setting.notes, np.nan
+    posterior = _shares_above(setting, setting.posterior(fitted), count_samples(fitted), above)
+    notes, prior = setting.notes + resultant_notes(setting), np.nan
     if fitted.known_priors is not None:
         groupings = [grouping.name for grouping in setting.looked_up]
-        draws = prior_draws(design, fitted.priors, PRIOR_DRAWS, groupings, np.random.default_rng(0))
+        draws: Draws = prior_draws(
+            design, fitted.priors, PRIOR_DRAWS, groupings, np.random.default_rng(0)
+        )
+        draws = setting.completed(draws, given_headings=False)
         prior = _shares_above(setting, draws, PRIOR_DRAWS, above).to_numpy()
     else:
         notes.append("the prior of an edited program is unknown: fit it with prior_only=True")

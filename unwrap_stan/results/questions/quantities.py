@@ -1,6 +1,6 @@
 """The quantities that the tables report, from the averages behind each condition."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,7 +9,9 @@ import numpy as np
 from unwrap_stan.circular import Array
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.errors import UnwrapError
-from unwrap_stan.forward.population import Key, directions_of, folds_of
+from unwrap_stan.forward.population import Key, directions_of
+from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.spec.units import Units
 
@@ -26,31 +28,43 @@ class Quantity:
     undetermined: Array | bool = False
 
 
+def by_condition(
+    setting: Setting, fitted: Fitted, toward: float | None = None
+) -> Iterator[dict[str, Quantity]]:
+    """The quantities under all the conditions, for some of those at a time."""
+    draws, count = setting.posterior(fitted), count_samples(fitted)
+    lines = np.arange(len(setting.conditions))
+    for part in setting.parts(len(lines), count):
+        yield quantities(setting, setting.averages(lines[part], draws, count), toward)
+
+
 def quantities(
     setting: Setting, averages: Mapping[Key, Array], toward: float | None = None
 ) -> dict[str, Quantity]:
     """In the order of the tables. `toward` is in radians."""
-    found = directions(setting, averages)
+    found, family = directions(setting, averages), setting.design.spec.family
     deviations = [quantity.draws - (toward or 0.0) for quantity in found.values()]
     found |= {name: Quantity(x) for (kind, name), x in averages.items() if kind == "typical"}
     found |= resultants(setting, averages)
-    if deviations:
-        folds = folds_of(setting.design)
+    # The SD of a mixture would be taken for that of a mode, which it can far exceed.
+    if deviations and not family.components:
         within = np.maximum(found["resultant_within"].draws, np.finfo(float).tiny)
-        found["circular_sd"] = Quantity(np.sqrt(-2 * np.log(within)) / folds, Measure.ANGULAR)
+        found["circular_sd"] = Quantity(
+            np.sqrt(-2 * np.log(within)) / family.folds, Measure.ANGULAR
+        )
     if toward is not None:
         for suffix, deviation in zip(_suffixes(setting).values(), deviations, strict=True):
             found[f"deviation{suffix}"] = Quantity(deviation, Measure.TURN)
-        unit_vector = np.exp(1j * folds_of(setting.design) * toward)
+        unit_vector = np.exp(1j * family.folds * toward)
         found["component"] = Quantity((averages["vector", "heading"] / unit_vector).real)
     return found
 
 
 def directions(setting: Setting, averages: Mapping[Key, Array]) -> dict[str, Quantity]:
-    measure = Measure.TURN if setting.origins else Measure.DIRECTION
     return {
         name if suffix else "direction": Quantity(
-            np.angle(averages["vector", name]) / folds_of(setting.design), measure
+            np.angle(averages["vector", name]) / setting.design.spec.family.folds,
+            Measure.TURN if setting.origins.get(name, setting.first_origin) else Measure.DIRECTION,
         )
         for name, suffix in _suffixes(setting).items()
     }
@@ -69,6 +83,18 @@ def resultants(setting: Setting, averages: Mapping[Key, Array]) -> dict[str, Qua
     }
 
 
+def resultant_notes(setting: Setting) -> list[str]:
+    """What the resultant lengths are of, where that is not just the headings round one mode."""
+    spec = setting.design.spec
+    modes = {(c.direction, c.is_opposite) for c in spec.family.components if c.direction}
+    notes = {
+        "resultants are of doubled angles": spec.family.folds > 1,
+        "resultants are of the long run": spec.track is not None,
+        "opposite modes cancel in resultants": spec.family.mixes_rows and len(modes) > 1,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
 def read_direction(name: str, value: float, units: Units) -> float:
     """An argument that is a direction, in radians."""
     if isinstance(value, bool) or not isinstance(value, Real) or not np.isfinite(value):
@@ -83,5 +109,6 @@ def read_direction(name: str, value: float, units: Units) -> float:
 
 def _suffixes(setting: Setting) -> dict[str, str]:
     """What tells the quantities of each direction apart: nothing, if there is just one."""
-    names = directions_of(setting.design)
+    # An animal that keeps one component has just the direction of that.
+    names = ["animal"] if setting.population.knows_component else directions_of(setting.design)
     return {name: f"_{name}" if len(names) > 1 else "" for name in names}

@@ -4,7 +4,7 @@ A condition keeps the observed rows (a named animal's own, or else all of them) 
 predictors in each. So conditions differ in nothing else.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,16 +14,21 @@ from scipy.sparse import csr_array
 from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import find_cells, sum_by
 from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.factors import Factor
 from unwrap_stan.errors import DataError, UnwrapError, suggestion
 from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.mixed_population import MixedExpectations, with_components
 from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.population import Expectations, Key, Population, directions_of
+from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.prediction import GROUPS
+from unwrap_stan.results.questions.displays import Displays
 from unwrap_stan.results.questions.grid import (
     check_fitted,
     columns_of,
     factors_of,
     group_columns,
+    groupings_of,
     is_discrete,
     labels_of,
     predictor_columns,
@@ -38,10 +43,15 @@ _EXACT_DRAWS = 8
 
 @dataclass(frozen=True)
 class Rows:
-    """`shares` is conditions by rows, and each of its lines sums to one."""
+    """`shares` is conditions by rows, and each of its lines sums to one.
+
+    The matrices measure every angle from the first direction's origin. `turns` lead from there to
+    the origin of each direction that has another.
+    """
 
     matrices: Matrices
     shares: csr_array
+    turns: Mapping[str, Array]
 
 
 class Setting:
@@ -51,26 +61,46 @@ class Setting:
         self.design, self.conditions = design, conditions
         self.population = _population(design, list(conditions), groups)
         self.named_groups = [name for name in conditions if name in group_columns(design)]
-        first = [design.predictors[name] for name in directions_of(design)[:1]]
         # Averaging over a known direction would only blur the heading that is relative to it.
-        self.origins = [
-            offset
-            for predictor in first
-            for offset in predictor.offsets
-            if not set(columns_of([offset])) <= set(conditions)
-        ]
-        self.looked_up = [
-            g for g in design.groupings if g.name in self.population.own | self.population.fitted
-        ]
+        self.origins = {
+            name: [
+                offset
+                for offset in design.predictors[name].offsets
+                if not set(columns_of([offset])) <= set(conditions)
+            ]
+            for name in directions_of(design)
+        }
+        self.first_origin = next(iter(self.origins.values()), [])
+        known = self.population.own | self.population.fitted
+        self.looked_up = [g for g in groupings_of(design) if g.name in known]
+        self.displays = None
+        if design.spec.lures:
+            self.displays = Displays(design, self._angle(self.first_origin, design.cells.rows))
         self._find_background()
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the table must know about how it was made."""
-        moving = [f for f in factors_of(self.design) if all(f is not o for o in self.origins)]
+        origins = [offset for own in self.origins.values() for offset in own]
+        moving = [f for f in factors_of(self.design) if all(f is not o for o in origins)]
         unnamed = [name for name in columns_of(moving) if name not in self.conditions]
-        notes = {"averaged over": unnamed, "relative to": columns_of(self.origins)}
+        notes = {"averaged over": unnamed + ["the lures"] * bool(self.displays)}
+        relative = {name: columns_of(own) for name, own in self.origins.items()}
+        if all(columns == columns_of(self.first_origin) for columns in relative.values()):
+            notes["relative to"] = columns_of(self.first_origin)
+        else:
+            notes |= {f"{name} relative to": columns for name, columns in relative.items()}
         return [f"{words} {', '.join(names)}" for words, names in notes.items() if names]
+
+    def posterior(self, fitted: Fitted) -> Draws:
+        """The draws that `averages` needs."""
+        is_informed = self.design.has_response and not fitted.record.prior_only
+        return self.completed(fitted.draws, given_headings=is_informed)
+
+    def completed(self, draws: Draws, *, given_headings: bool) -> Draws:
+        if not self.population.knows_component:
+            return draws
+        return with_components(self.design, draws, given_headings=given_headings)
 
     def parts(self, count: int, numbers_each: int) -> Iterator[slice]:
         """Blocks of items that each need these numbers, or the rows of a condition."""
@@ -97,7 +127,8 @@ class Setting:
         condition, source = condition[weights[source] > 0], source[weights[source] > 0]
         settings = self.conditions.drop(columns=self.named_groups).iloc[chosen[condition]]
         parts = (self.background.iloc[source], settings)
-        matrices = self._encode(pd.concat([p.reset_index(drop=True) for p in parts], axis=1))
+        rows = pd.concat([p.reset_index(drop=True) for p in parts], axis=1)
+        matrices = self._encode(rows)
         # With `(1 | animal:cue)`, an animal has no effect under a cue that it never met.
         met = np.ones(len(source), dtype=bool)
         for grouping in self.looked_up:
@@ -108,22 +139,41 @@ class Setting:
             unmet = self.conditions.iloc[chosen[totals == 0][:1]].to_dict("records")[0]
             raise DataError(f"No fitted level of the groups has effects under {unmet}.")
         shares = weight / totals[condition], (condition, np.arange(len(weight)))
-        return Rows(matrices.take(met), csr_array(shares))
+        first = self._angle(self.first_origin, rows)
+        turns = {name: (self._angle(own, rows) - first)[met] for name, own in self.origins.items()}
+        return Rows(
+            matrices.take(met), csr_array(shares), {n: x for n, x in turns.items() if x.any()}
+        )
 
     def _averages(self, rows: Rows, draws: Draws, count: int) -> dict[Key, Array]:
-        expectations, width = Expectations(self.population, rows.matrices), rows.shares.shape[1]
+        kind = MixedExpectations if self.design.spec.family.components else Expectations
+        expectations, width = kind(self.population, rows.matrices), rows.shares.shape[1]
         found: dict[Key, list[Array]] = {}
         for part in blocks(count, width):
             for key, by_row in expectations(take_draws(draws, part)).items():
+                if key[0] == "vector" and key[1] in rows.turns:
+                    by_row = by_row * np.exp(-1j * rows.turns[key[1]])
                 full = np.broadcast_to(by_row, (part.stop - part.start, width))
                 found.setdefault(key, []).append(full @ rows.shares.T)
         return {key: np.concatenate(parts) for key, parts in found.items()}
 
     def _encode(self, rows: pd.DataFrame) -> Matrices:
-        matrices = self.design.encode(rows)
-        origin = self.design.spec.units.radians * sum(o.columns(rows)[""] for o in self.origins)
-        turned = {name: matrices.offset[name] - origin for name in directions_of(self.design)}
-        return replace(matrices, offset={**matrices.offset, **turned})
+        design, origin = self.design, self._angle(self.first_origin, rows)
+        matrices = design.encode(
+            rows.assign(**{n: np.nan for n in design.spec.lures if n not in rows})
+        )
+        turned = {name: matrices.offset[name] - origin for name in self.origins}
+        bonds = {g.name: g.index(rows) for g in self.looked_up if g.name not in matrices.level}
+        return replace(
+            matrices,
+            offset={**matrices.offset, **turned},
+            level={**matrices.level, **bonds},
+            known=self.displays.known(rows) if self.displays else {},
+        )
+
+    def _angle(self, offsets: list[Factor], rows: pd.DataFrame) -> Array:
+        total = sum((offset.columns(rows)[""] for offset in offsets), np.zeros(len(rows)))
+        return total * self.design.spec.units.radians
 
     def _find_background(self) -> None:
         """The distinct rows of all that a condition does not set, sorted by the named groups."""

@@ -1,0 +1,73 @@
+"""The autocorrelation of the residuals, in the observed headings and in simulated copies."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.design import Design
+from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.blocks import take_draws
+from unwrap_stan.forward.parameters import Draws, parameter_values
+from unwrap_stan.plot.replicates import copies
+from unwrap_stan.results.diagnosis.dependence import lag_correlation, neighbouring_rows
+from unwrap_stan.results.diagnosis.residuals import residuals
+from unwrap_stan.results.fitted import Fitted
+
+_MOST_LAGS, _LEAST_PAIRS, _MOST_COPIES = 20, 10, 250
+
+
+def can_check_lags(fitted: Fitted) -> bool:
+    """Whether it is a fit of tracks that has the residuals to show unasked."""
+    design, edit = fitted.design, fitted.record.edit
+    is_modelled = not edit or (edit["same_likelihood"] and edit.get("same_effects", True))
+    return design.spec.track is not None and is_modelled and bool(_pairs_by_lag(design))
+
+
+def autocorrelations(fitted: Fitted, seed: int | None) -> tuple[Array, Array]:
+    """The observed by lag, averaged over draws, and the simulated as copies by lags.
+
+    Each copy's residuals are from the draw that made it. From the posterior mean, they would all
+    share that draw's departure, and so seem correlated.
+    """
+    design, pairs = fitted.design, _pairs_by_lag(fitted.design)
+    if not pairs:
+        raise UnwrapError(
+            f"An autocorrelation needs at least {_LEAST_PAIRS} pairs of rows that follow each "
+            "other in time. Give a row for each heading, in the order in which they were taken, "
+            "and not counted or sorted by heading."
+        )
+    found = []
+    for draws, batch in copies(fitted, "fitted", seed, _MOST_COPIES):
+        for k, headings in enumerate(batch):
+            draw = take_draws(draws, slice(k, k + 1))
+            both = (_residuals(study, draw) for study in (design, _with_headings(design, headings)))
+            found.append([[lag_correlation(errors, *pair) for pair in pairs] for errors in both])
+    observed, simulated = np.swapaxes(found, 0, 1)
+    return observed.mean(axis=0), simulated
+
+
+def _pairs_by_lag(design: Design) -> list[tuple[Array, Array]]:
+    """Earlier and later rows, with no gap between them, for as long as there are enough."""
+    before, after = neighbouring_rows(design)
+    previous = np.full(len(design.counts), -1)
+    previous[after] = before
+    pairs: list[tuple[Array, Array]] = []
+    while len(after) >= _LEAST_PAIRS and len(pairs) < _MOST_LAGS:
+        pairs.append((before, after))
+        goes_on = previous[before] >= 0
+        before, after = previous[before[goes_on]], after[goes_on]
+    return pairs
+
+
+def _residuals(design: Design, draw: Draws) -> Array:
+    values = parameter_values(design, design.row_matrices(slice(None)), draw)
+    return residuals(design, {name: x[0] for name, x in values.items()})
+
+
+def _with_headings(design: Design, headings: Array) -> Design:
+    response = {design.spec.response.label: design.spec.units.from_radians(headings)}
+    copy = replace(design, table=replace(design.table, rows=design.table.rows.assign(**response)))
+    # Only the headings differ, and coding the table again would take most of the time.
+    vars(copy)["matrices"] = design.matrices
+    return copy
