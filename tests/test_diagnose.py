@@ -53,7 +53,7 @@ def test_r_hat_ignores_whole_turns_but_not_half_ones(glm_fit):
 
 
 def test_divergences_and_tree_depth_are_reported():
-    assert "diverged" in problems(GLMM, ANIMALS, adapt_delta=0.05, draws=200)["divergences"]
+    assert "diverged" in problems(GLMM, ANIMALS, adapt_delta=0.11, draws=200)["divergences"]
     assert "max_treedepth=3" in problems(GLMM, ANIMALS, max_treedepth=1, draws=200)["tree_depth"]
 
 

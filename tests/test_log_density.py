@@ -84,7 +84,7 @@ def log_change_of_variables(draw, data):
 @pytest.mark.parametrize(("collapse", "parameterization"), FORMS)
 def test_every_form_has_the_models_log_density(collapse, parameterization, prior_only):
     model = us.Model(*GLMM, data=TABLE, collapse=collapse, parameterization=parameterization)
-    turns = list(itertools.product(range(-5, 6), repeat=2))
+    turns = np.array(list(itertools.product(range(-5, 6), repeat=2)))
     data = model.stan_data | {
         "prior_only": prior_only,
         "N_turns_mu_animal": 121,

@@ -14,6 +14,7 @@ from unwrap_stan.errors import (
     UnwrapWarning,
 )
 from unwrap_stan.model import Model
+from unwrap_stan.power import power
 from unwrap_stan.results.arviz_groups import log_likelihood, posterior_predictive
 from unwrap_stan.results.comparison import Loo, compare, loo
 from unwrap_stan.results.diagnosis import Problem, diagnose
@@ -49,6 +50,7 @@ __all__ = [
     "oriented",
     "plot",
     "posterior_predictive",
+    "power",
     "predict",
     "priors",
     "probability",

@@ -46,7 +46,7 @@ _SIZES = {
     "warmup": _whole(0),
 }
 _OPTIONS = {
-    "adapt_delta": Kind("a number between 0 and 1", lambda x: _positive(x) and x < 1),
+    "adapt_delta": Kind("a number between 0.1 and 1", lambda x: _positive(x) and 0.1 <= x < 1),
     "adapt_engaged": _FLAG,
     "adapt_init_phase": _whole(0),
     "adapt_metric_window": _whole(0),

@@ -79,6 +79,9 @@ class Effort:
 
     def after(self, health: Health, request: Request) -> "Effort":
         """The effort for another run, which is this one if there is no call for more."""
+        # Chains that still disagree this much would not be mended by three times the draws.
+        if self.thin > 1 and health.r_hat.max() > 1 + 4 * (MOST_R_HAT - 1):
+            return self
         effort = self
         if health.divergent > MOST_DIVERGENT / 2:
             effort = replace(effort, care=min(self.care + 1, len(_ADAPT_DELTAS) - 1))

@@ -25,7 +25,11 @@ class Track(Density):
         along, length = pull / strength, kappa_to_resultant(strength)
         surprise = observed.resultant * np.exp(-1j * values["mu"]) - n * length * along
         lengthwise, sideways = n * resultant_slope(strength), n * length / strength
-        changes = {"mu": 1j * values["kappa"], "kappa": np.ones(()), "persistence": _carried(values)}
+        changes = {
+            "mu": 1j * values["kappa"],
+            "kappa": np.ones(()),
+            "persistence": _carried(values),
+        }
         if "instant" in values:
             instant, turned = expit(values["instant"]), np.exp(1j * values["turn"])
             old = values["persistence"] * np.exp(1j * (values["previous"] - values["mu"]))

@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.priors import KappaScale, Priors, resolve_priors
 from unwrap_stan.errors import DataError
-from unwrap_stan.forward.families import Observed, density_of
+from unwrap_stan.forward.families import Observed, Values, density_of
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids, coefficient_aids, effect_aids
-from unwrap_stan.pilot.block import blocks_of
+from unwrap_stan.pilot.block import Block, blocks_of
 from unwrap_stan.pilot.mode import Mode, starting_covariances
 from unwrap_stan.pilot.nodes import pilot_points
 from unwrap_stan.pilot.rough import Peak, rough_fit
@@ -21,6 +22,8 @@ from unwrap_stan.pilot.turns import turns_for_pilot
 from unwrap_stan.spec.families import FAMILIES
 from unwrap_stan.spec.links import Kind
 from unwrap_stan.spec.units import Units
+
+_MOST_ABOVE_USUAL = 30
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,11 @@ class Pilot:
         return draws
 
 
-def run_pilot(design: Design) -> Pilot:
+def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
+    """Unless `priors` are given, the defaults are scaled to the data."""
     if design.spec.family.folds > 1:
-        return _on_doubled_angles(design, run_pilot)
+        doubled = priors and priors.with_angles_times(2)
+        return _on_doubled_angles(design, lambda own: run_pilot(own, doubled))
     if not design.has_response:
         return prior_pilot(design, resolve_priors(design, {}))
     if not design.predictors:
@@ -76,10 +81,11 @@ def run_pilot(design: Design) -> Pilot:
         )
     points = pilot_points(design)
     (rough, peaks), observed = rough_fit(design, points), points.observed
-    priors = resolve_priors(design, _kappa_scales(design, rough))
+    values = rough.values | _tamed_kappas(design, rough)
+    priors = priors or resolve_priors(design, _kappa_scales(design, rough, values))
 
     blocks = blocks_of(design, points.matrices, priors)
-    covariances, theta, values = starting_covariances(blocks), dict(rough.theta), rough.values
+    covariances, theta = starting_covariances(blocks), dict(rough.theta)
     scores = rough.density.scores(observed, values)
     for name, block in blocks.items():
         if block.link.kind is not Kind.CONCENTRATION:
@@ -127,13 +133,28 @@ def _on_doubled_angles(design: Design, pilot_of: Callable[[Design], Pilot]) -> P
     )
 
 
-def _kappa_scales(design: Design, rough: Mode) -> dict[str, KappaScale]:
+def _conditions(block: Block) -> Array:
+    predictor = block.predictor
+    return distinct_rows(block.matrices.X[predictor.name][:, : predictor.coding.indicators])
+
+
+def _tamed_kappas(design: Design, rough: Mode) -> dict[str, Array]:
+    """An animal whose headings are all identical must not set the scale for everyone."""
+    tamed = {}
+    for name in design.spec.family.parameters_of(Kind.CONCENTRATION):
+        block, kappa = rough.blocks[name], pd.Series(rough.values[name])
+        if block.terms:
+            usual = kappa.groupby(_conditions(block)).transform("quantile", 0.75, "lower")
+            tamed[name] = np.minimum(kappa, _MOST_ABOVE_USUAL * usual).to_numpy()
+    return tamed
+
+
+def _kappa_scales(design: Design, rough: Mode, values: Values) -> dict[str, KappaScale]:
     """From each condition's kappa. Rounded, so that the priors can be quoted and typed in."""
-    found, counts, values = {}, rough.observed.n, rough.values
+    found, counts = {}, rough.observed.n
     for name, predictor in design.predictors.items():
         if predictor.link.defaults.from_data:
-            indicators = rough.blocks[name].matrices.X[name][:, : predictor.coding.indicators]
-            condition = distinct_rows(indicators)
+            condition = _conditions(rough.blocks[name])
             kappas = sum_by(condition, counts * values[name]) / sum_by(condition, counts).clip(1e-9)
             mean = np.average(values[name], weights=counts)
             found[name] = mean, max(KappaScale.largest, kappas.max())

@@ -70,7 +70,9 @@ def _unscaled_blocks(design: Design, matrices: Matrices) -> dict[str, Block]:
     kappas = design.spec.family.parameters_of(Kind.CONCENTRATION)
     logged = {name: replace(design.predictors[name], link=LINKS["log"]) for name in kappas}
     spec = replace(design.spec, priors={})
-    priors = resolve_priors(replace(design, spec=spec, predictors={**design.predictors, **logged}), {})
+    priors = resolve_priors(
+        replace(design, spec=spec, predictors={**design.predictors, **logged}), {}
+    )
     for name, predictor in logged.items():
         # An offset on another link's scale would mean nothing on this one.
         offset = matrices.offset[name] * (predictor.link is design.predictors[name].link)

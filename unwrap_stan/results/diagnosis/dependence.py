@@ -13,6 +13,7 @@ from unwrap_stan.results.diagnosis.problem import Problem
 
 _LEAST_PAIRS = 20
 _MOST_TRACKS = 300
+_LEAST_NARROWING = 1.15
 _LEAST_CORRELATION = 0.1
 
 # A track's own model leaves a little correlation in real data, which hardly narrows intervals.
@@ -93,15 +94,16 @@ def moving_together(design: Design, errors: Array) -> Iterator[Problem]:
     # Standard errors come from the products themselves, so that one wild moment is no evidence.
     evidence = products[judged] / np.sqrt(fourths[judged])
     clear = evidence > -ndtri(0.001 / max(len(evidence), 1))
-    if not clear.any() and len(evidence) and evidence.sum() / np.sqrt(len(evidence)) > 3.1:
-        clear[:] = True
-    if clear.any() and (typical := correlations[clear].mean()) > _LEAST_CORRELATION:
-        when = "time" if design.spec.time else "place in their rows"
+    clear |= evidence.sum() > -ndtri(0.001) * np.sqrt(len(evidence))
+    # A slight correlation counts for much in a large herd.
+    narrowing = np.sqrt(1 + max(2 * correlations[clear].sum() / len(shared), 0))
+    if narrowing > _LEAST_NARROWING:
+        when = "time" if design.spec.time else "place in their tracks"
         yield Problem(
             "moving_together",
-            f"The tracks move together: in {clear.sum()} of {len(clear)} pairs, residuals at the "
-            f"same {when} have a correlation of about {typical:.2f}. The model takes tracks to be "
-            "independent, so intervals are too narrow, and animals that were recorded together "
-            "count as little more than one. Keep one track from each herd or their mean, or "
-            "report the result as being about these herds.",
+            f"The tracks move together: residuals at the same {when} have a correlation of about "
+            f"{correlations[clear].mean():.2f} in {clear.sum()} pairs of tracks. The model takes "
+            f"tracks to be independent, so intervals are at least {narrowing:.1f} times too "
+            "narrow. Keep one track from each herd, or their mean, or report the result as being "
+            "about these herds alone.",
         )

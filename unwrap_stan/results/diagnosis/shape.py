@@ -24,11 +24,17 @@ def wrong_shape(design: Design, residuals: Array, kappa: Array) -> Iterator[Prob
     condition = conditions_of(design, predictor)[design.cells.of_row]
     sizes = sum_by(condition, design.counts)
     largest = [c for c in np.argsort(-sizes, kind="stable")[:_MOST_CONDITIONS] if sizes[c] >= 20]
+    # Neighbouring marks on a coarse dial are not two modes.
+    dial = np.diff(np.unique(wrap(design.headings).round(9))).min(initial=np.pi / 3)
     split: dict[int, _TwoModes] = {}
     for c in sorted(largest):
         own = condition == c
         modes = _two_modes(residuals[own], design.counts[own])
-        if modes.gain > 8.5 + np.log(len(largest)) and modes.are_distinct:
+        if (
+            modes.gain > 8.5 + np.log(len(largest))
+            and modes.are_distinct
+            and modes.gap > 1.5 * dial
+        ):
             lost = _uniform_share(residuals[own], kappa[own], design.counts[own])
             split |= {c: modes} if modes.gain > lost.gain else {}
     if split:
