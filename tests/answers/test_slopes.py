@@ -74,7 +74,8 @@ def test_a_prior_that_rules_the_rival_out_ends_the_warning():
     table = winding(np.resize([1.0, 2.0], 60), 2.5)
     model = us.Model("heading ~ x", data=table, priors={"b_mu[x]": "normal(-4, 1)"})
     slope = us.summary(model.fit(seed=1, progress=False)).loc["b_mu[x]"]
-    assert slope.lower < 2.5 - 2 * np.pi < slope.upper
+    first, second = table.groupby("x").heading.agg(us.circular.mean)
+    assert slope["mean"] == pytest.approx((second - first) % (2 * np.pi) - 2 * np.pi, abs=0.03)
 
 
 def pilot_slopes(formula, table):

@@ -190,7 +190,7 @@ def test_failed_generated_quantities_give_a_warning(run):
     ("settings", "message"),
     [
         ({"adapt_detla": 0.9}, 'no option "adapt_detla". Did you mean "adapt_delta"?'),
-        ({"adapt_delta": 1}, "adapt_delta must be a number between 0 and 1, not 1."),
+        ({"adapt_delta": 1}, "adapt_delta must be a number between 0.1 and 1, not 1."),
         ({"adapt_delta": "0.9"}, "not '0.9'"),
         ({"draws": 1e3}, "draws must be a whole number of at least 1"),
         ({"chains": 0}, "chains must be"),
