@@ -1,0 +1,114 @@
+"""Times a mixture or a track model beside a plain Stan program of the same model.
+
+    python benchmarks/against_plain_stan.py recall zhang_luck_2008.csv
+    python benchmarks/against_plain_stan.py tracks zebra.csv
+
+The measure is the least bulk ESS of the coefficients and SDs, per second of wall time, with both
+programs compiled already. The plain program starts at the pilot's mode, off the clock.
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import unwrap_stan as us
+from unwrap_stan import backend
+from unwrap_stan.results.inference_data import convergence
+
+
+def recall_model(table):
+    return us.Model(
+        "response_error ~ 0",
+        "kappa ~ 0 + C(setsize) + (1 | subID)",
+        "weight ~ 0 + C(setsize) + (1 | subID)",
+        data=table,
+        family="von_mises_uniform",
+    )
+
+
+def recall_data(table, own):
+    subject, size = (np.unique(table[c], return_inverse=True)[1] + 1 for c in ("subID", "setsize"))
+    return {
+        "N": len(table),
+        "J": subject.max(),
+        "K": size.max(),
+        "error": table.response_error.to_numpy(),
+        "subject": subject,
+        "set_size": size,
+        "kappa_prior": np.r_[own["prior_b_kappa"][:, 0], own["prior_sd_kappa_subID"][1]],
+    }
+
+
+def tracks_model(table):
+    names = {"HeadingRadians": "heading", "PostStimulus": "cue", "Track": "animal"}
+    return us.Model(
+        "heading ~ cue + (1 + cue | animal)",
+        "kappa ~ cue + (1 | animal)",
+        "persistence ~ cue + (1 | animal)",
+        data=table.rename(columns=names),
+        track="animal",
+    )
+
+
+def tracks_data(table, own):
+    before = table.groupby("Track")[["HeadingRadians", "PostStimulus"]].shift().dropna()
+    rows = table.loc[before.index]
+    return {
+        "N": len(rows),
+        "J": rows.Track.nunique(),
+        "heading": rows.HeadingRadians.to_numpy(),
+        "previous": before.HeadingRadians.to_numpy(),
+        "cue": rows.PostStimulus.to_numpy(),
+        "previous_cue": before.PostStimulus.to_numpy(),
+        "animal": pd.factorize(rows.Track)[0] + 1,
+        "kappa_prior": own["prior_b_kappa"],
+        "persistence_prior": own["prior_b_persistence"],
+    }
+
+
+CASES = {"recall": (recall_model, recall_data), "tracks": (tracks_model, tracks_data)}
+
+
+def time_plain(case, table, model, chains):
+    source = backend.Source.read(Path(__file__).with_name("plain") / f"{case}.stan")
+    executable, own = backend.compile_program(source, progress=True), model.stan_data
+    data = CASES[case][1](table, own)
+    start = {n.removeprefix("centre_"): x for n, x in own.items() if n.startswith("centre_b_")}
+    start |= {"sd_mu": np.full(2, 0.1), "sd_kappa": 0.3, "sd_weight": 0.3, "sd_persistence": 0.3}
+    options = {"seed": 1, "chains": chains, "draws": 1000, "warmup": 300, "progress": True}
+    started = time.perf_counter()
+    run = backend.sample(executable, data, [start] * chains, **options)
+    seconds = time.perf_counter() - started
+    kept = [np.atleast_3d(x) for name, x in run.variables.items() if name.startswith(("b_", "sd_"))]
+    draws = np.concatenate(kept, axis=2)
+    return seconds, convergence(draws)["ess_bulk"].min(), draws.mean(axis=(0, 1))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=CASES)
+    parser.add_argument("table")
+    parser.add_argument("--chains", type=int, default=4)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", us.UnwrapWarning)
+    table, build = pd.read_csv(arguments.table), CASES[arguments.case][0]
+    build(table).fit(chains=1, draws=10, warmup=10)
+
+    started = time.perf_counter()
+    fit = build(table).fit(seed=1, chains=arguments.chains, progress=False)
+    seconds = time.perf_counter() - started
+    rows = us.summary(fit).filter(regex="^(b|sd)_", axis=0)
+    *plain, means = time_plain(arguments.case, table, build(table), arguments.chains)
+    found = {"unwrap-stan": (seconds, rows.ess_bulk.min()), "plain": plain}
+    found = pd.DataFrame.from_dict(found, "index", columns=["seconds", "least bulk ESS"])
+    speed = found["least bulk ESS"] / found.seconds
+    print(found.assign(**{"ESS/s": speed, "ratio": speed / speed["plain"]}).round(1))
+    print(f"The means differ by at most {((rows['mean'] - means).abs() / rows.sd).max():.2f} SD.")
+
+
+if __name__ == "__main__":
+    main()
