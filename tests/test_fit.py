@@ -46,7 +46,9 @@ def test_draws_on_the_seam_are_stored_in_one_piece_and_summarised_on_the_circle(
     row = us.summary(fit).loc["b_mu[Intercept]"]
     assert 345 < row.lower < 360
     assert 0 < row.upper < 15
-    assert row.sd == pytest.approx(np.degrees(fit.posterior["b_mu"].to_numpy()[..., 0].std()), rel=0.01)
+    assert row.sd == pytest.approx(
+        np.degrees(fit.posterior["b_mu"].to_numpy()[..., 0].std()), rel=0.01
+    )
     assert us.summary(fit, units="hours").upper.iloc[0] == pytest.approx(row.upper / 15)
 
 

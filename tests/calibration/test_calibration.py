@@ -1,9 +1,12 @@
 """The slow tier. Run it with `-m slow -s` to see the figures in docs/validation.md."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from ranks import glm_round, glmm_round, rank_round
+from rounds import run_rounds
 from scipy import stats
 from sweep import run_study
 
@@ -15,7 +18,7 @@ STUDIES = 200
 def test_the_ranks_of_the_truth_are_uniform():
     p_values = {}
     for make_round in (glm_round, glmm_round):
-        ranks = pd.DataFrame([rank_round(make_round, seed) for seed in range(ROUNDS)])
+        ranks = pd.DataFrame(run_rounds(partial(rank_round, make_round), ROUNDS))
         for name, rank in ranks.items():
             # The second test sees a posterior that is too wide or too narrow.
             for view, values in (
@@ -29,8 +32,11 @@ def test_the_ranks_of_the_truth_are_uniform():
 
 
 @pytest.fixture(scope="module")
-def sweep():
-    return pd.concat([run_study(seed) for seed in range(STUDIES)])
+def sweep(tmp_path_factory):
+    rows = pd.concat(run_rounds(run_study, STUDIES))
+    rows.to_csv(path := tmp_path_factory.mktemp("sweep") / "rows.csv")
+    print(f"\nEach study's results are in {path}")
+    return rows
 
 
 def test_nearly_every_study_converges(sweep):
@@ -50,9 +56,10 @@ def test_intervals_cover_the_truth_at_their_stated_rate(sweep):
 
 
 def test_a_true_zero_gets_a_low_upper_limit(sweep):
-    # A posterior that piles up at zero has its lower limit far below its upper one.
+    # A posterior that piles up at zero is near half-normal, whose upper limit is 2.8 times its
+    # mean. One that has left zero behind has a ratio near 1.
     zeros = sweep[sweep.is_zero]
-    reaches_zero = zeros.upper < 1.25 * (zeros.upper - zeros.lower)
+    reaches_zero = zeros.upper > 1.8 * zeros["mean"]
     # Uniform headings give a resultant near 0.9 / sqrt(n), and 3 / sqrt(n) once in 8,000 studies.
     limits = sweep.groupby("seed").uniform_limit.first().dropna()
     print(

@@ -1,10 +1,11 @@
 """Fits of tracks, with default settings."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from studies import GLM, GLMM, fit_quietly, wrap, zebra
-from track_studies import TRACKED, TURN, walks, wrapped_ar1
+from rounds import run_rounds
+from scipy.optimize import minimize
+from studies import GLMM, fit_quietly, wrap, zebra
+from track_studies import TRACKED, TURN, log_likelihood, walks, wrapped_ar1
 
 import unwrap_stan as us
 from unwrap_stan.results.diagnosis.dependence import lag_correlation, neighbouring_rows
@@ -25,20 +26,29 @@ def residual_correlation(fit):
 
 
 @pytest.mark.parametrize("design", ["between", "once", "random"])
-def test_the_walks_parameters_are_recovered_with_no_warning(design):
-    rows = us.summary(tracked(walks(1, design, tracks=30)).fit(seed=1, progress=False))
-    truth = pd.Series([2.8, TURN, np.log(np.e - 1), 6, np.log(3 / 7)][: len(rows)], rows.index)
-    assert (np.abs(wrap(rows["mean"] - truth)) < 3.5 * rows.sd).all()
+def test_the_posterior_holds_scipys_maximum_of_the_likelihood_with_no_warning(design):
+    table = walks(1, design, tracks=30)
+    rows = us.summary(tracked(table).fit(seed=1, progress=False))
+
+    def depth(x):
+        names = ("b_mu", "b_kappa", "b_persistence", "b_instant")
+        return -log_likelihood(dict(zip(names, np.split(x, [2, 3, 4]), strict=True)), table)
+
+    best = minimize(depth, [2.8, TURN, 0.5, 6, -0.8], method="L-BFGS-B").x[: len(rows)]
+    assert (np.abs(wrap(rows["mean"] - best)) < rows.sd).all()
 
 
 def test_on_independent_data_persistence_is_near_zero_and_the_rest_hardly_changes():
     table = walks(1, tracks=20, kappa=2, persistence=0)
-    found = us.summary(tracked(table).fit(seed=1, progress=False))
-    expected = us.summary(us.Model(*TRACKED, data=table).fit(seed=1, progress=False))
-    assert np.logaddexp(0, found.upper["b_persistence[Intercept]"]) < 0.25
-    found = found.loc[expected.index]
-    assert ((found["mean"] - expected["mean"]).abs() < 0.75 * expected.sd).all()
-    assert found.sd.to_numpy() == pytest.approx(expected.sd.to_numpy(), rel=0.25)
+    found, expected = (
+        us.conditions(model.fit(seed=1, progress=False), "cue").set_index(["quantity", "cue"])
+        for model in (tracked(table), us.Model(*TRACKED, data=table))
+    )
+    assert found.upper["persistence"].max() < 0.25
+    found, expected = (own.loc[["direction", "resultant_within"]] for own in (found, expected))
+    width = wrap(expected.upper - expected.lower)
+    assert (np.abs(wrap(found["mean"] - expected["mean"])) < 0.1 * width).all()
+    assert wrap(found.upper - found.lower) == pytest.approx(width, rel=0.2)
 
 
 def test_tracks_that_move_together_are_warned_of():
@@ -67,10 +77,10 @@ def test_intervals_for_a_cues_turn_cover_at_their_stated_rate(simulate, design):
         lower, upper = us.circular.hdi(turns)
         return (TURN - lower) % (2 * np.pi) <= (upper - lower) % (2 * np.pi)
 
-    tables = [simulate([2027, seed], design) for seed in range(ROUNDS)]
-    found = np.mean([covers(tracked(table), seed) for seed, table in enumerate(tables)])
-    naive = np.mean(
-        [covers(us.Model(GLM[0], data=table), seed) for seed, table in enumerate(tables)]
-    )
+    def both_cover(seed):
+        table = simulate([2027, seed], design)
+        return [covers(model, seed) for model in (tracked(table), us.Model(*TRACKED, data=table))]
+
+    found, naive = np.mean(run_rounds(both_cover, ROUNDS), axis=0)
     print(f"\n{simulate.__name__}, {design}: {found:.1%}, and {naive:.1%} if taken as independent")
     assert 0.90 <= found <= 0.98
