@@ -48,7 +48,8 @@ class Levels:
             observed, level = take_observed(self.observed, some), self.of_cell[some] - levels.start
             log_weights[..., level] = self.mixture.log_weights(values)
             for total, part in zip(totals, parts, strict=True):
-                np.add.at(total, (slice(None), level), part.density.log_density(observed, values))
+                own = part.density.log_density(observed, values)
+                np.add.at(total.T, level, np.atleast_2d(own).T)
         return log_softmax(log_weights + totals, axis=0)
 
 

@@ -14,7 +14,7 @@ from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, listing, warn
 from unwrap_stan.results.arviz_groups import require_posterior, row_log_densities
 from unwrap_stan.results.comparison.folds import Folds, find_folds
-from unwrap_stan.results.comparison.marginal import Integrator
+from unwrap_stan.results.comparison.marginal import EFFORTS, Integrator
 from unwrap_stan.results.comparison.own_effects import given_parts, split_design
 from unwrap_stan.results.comparison.psis import k_limit, leave_out, log_mean
 from unwrap_stan.results.comparison.refits import Refit, refitted_elpd
@@ -225,6 +225,6 @@ def _by_group(integrator: Integrator, folds: Folds) -> Array:
         marginal = integrator.marginal(fold)
         given = integrator.unbiased(part)
         (elpd,), (k,) = leave_out((marginal.held - given)[None])
-        k = k if marginal.missed < 0.2 else np.inf
+        k = k if marginal.missed < EFFORTS[-1].most_missed else np.inf
         results[:, number] = elpd, k, log_mean(marginal.fresh - given)
     return results

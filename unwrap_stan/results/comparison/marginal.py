@@ -30,15 +30,17 @@ class Effort:
     """Samples for each draw, and whether some are proposed from the population's distribution.
 
     Those serve folds whose headings say little, and whose likelihood is far from quadratic. In a
-    mixture it can have several peaks, so up to `peaks` quadratics are made.
+    mixture it can have several peaks, so up to `peaks` quadratics are made. An effort serves
+    if it misses no more than `most_missed`.
     """
 
     samples: int
     is_defensive: bool
     peaks: int
+    most_missed: float
 
 
-EFFORTS = (Effort(6, False, 1), Effort(24, True, 4), Effort(96, True, 8))
+EFFORTS = (Effort(6, False, 1, 0.03), Effort(24, True, 4, 0.1), Effort(96, True, 8, 0.2))
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Integrator:
         """With the least effort that serves."""
         for effort in EFFORTS:
             marginal = self.estimate(fold, self.approximate(fold, effort), effort)
-            if marginal.missed < 0.03:
+            if marginal.missed < effort.most_missed:
                 break
         return marginal
 

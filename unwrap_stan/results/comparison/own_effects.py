@@ -141,7 +141,8 @@ def split_design(design: Design, of_row: Array, wanted: Array, counts: Array) ->
     first = np.unique(piece_of_row, return_index=True)[1]
     cell_of_piece, fold_of_piece = design.cells.of_row[first], of_row[first]
     one = Observed.singly(design)
-    pieces = Observed(*(sum_by(piece_of_row, counts * x) for x in (one.n, one.resultant)))
+    n, resultant = (sum_by(piece_of_row, counts * x) for x in (one.n, one.resultant))
+    pieces = Observed(n, resultant)
     pieces_in_level = {
         name: np.bincount(level[cell_of_piece]) for name, level in design.matrices.level.items()
     }
