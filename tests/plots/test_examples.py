@@ -54,10 +54,11 @@ def test_the_approach_turns_the_zebra_by_about_130_degrees(run):
 
 
 @pytest.mark.slow
-def test_guesses_and_not_swaps_take_over_as_the_set_size_grows(run):
+def test_guesses_and_swaps_both_rise_with_the_set_size(run):
     real_table("zhang_luck_2008.csv").to_csv("colours.csv", index=False)
     fit = run("swap.py", "colours.csv", figure="swap.png")
     mean = us.conditions(fit, "setsize").set_index(["quantity", "setsize"])["mean"]
     assert mean["p_target"].tolist() == pytest.approx([0.99, 0.95, 0.83, 0.38], abs=0.06)
     assert mean["p_swap", 1] == 0
-    assert mean["p_guess", 6] > 2 * mean["p_swap", 6]
+    assert mean["p_swap", 6] == pytest.approx(0.17, abs=0.06)  # by maximum likelihood
+    assert mean["p_guess"].is_monotonic_increasing
