@@ -22,10 +22,8 @@ colours = pd.read_csv(paths.table)
 lures = [f"col_lure{number}" for number in range(1, 6)]
 errors = colours[["response_error"]].to_numpy()
 colours[lures] = us.circular.wrap(errors - colours[lures].to_numpy())
-    colours[["response_error"]].to_numpy() - colours[lures].to_numpy()
-)
 
-# Errors centre on the target. People differ in precision and guessing, and share the odds of a swap.
+# Errors centre on the target. People differ in precision and guessing, but not in odds of a swap.
 model = us.Model(
     "response_error ~ 0",
     "kappa ~ 0 + C(setsize) + (1 | subID)",

@@ -77,7 +77,8 @@ class MixedExpectations(Expectations):
             within = sum(pulls)
         else:
             within = self._mean(self._own_length, self._shaping(), draws)
-        return found | {("vector", "heading"): pooled, ("length", "heading"): within}
+        found["vector", "heading"], found["length", "heading"] = pooled, within
+        return found
 
     def _shaping(self) -> list[str]:
         """A lone direction only turns the whole distribution, unless lures stay put."""
