@@ -90,13 +90,14 @@ def power(
     design, runs = model._design, whole_number("runs", runs, 1)
     seed = Request.of(seed, chains, draws, None, False, {}).seed
     plans = _plans(design, sizes or {})
-    spec = read_spec(**{**design.spec.arguments, "counts": None})
+    arguments: dict[str, Any] = {**design.spec.arguments, "counts": None}
+    spec = read_spec(**arguments)
     # A size that no study could be fitted at is refused now, and not counted as failures.
     for plan in plans.values():
         build_design(spec, read_table(spec, plan))
     largest = max(plans.values(), key=len)
     priors = priors_to_plain(run_pilot(_simulated(spec, largest, values, [seed])).priors)
-    study = partial(_study, spec.arguments, values, priors, test, chains, draws)
+    study = partial(_study, arguments, values, priors, test, chains, draws)
     jobs = [
         partial(study, plan, [seed, *size, run + 1])
         for size, plan in plans.items()

@@ -127,6 +127,5 @@ CASES = {
 
 def modes_study(seed, modes, kappas, sizes):
     rng = np.random.default_rng(seed)
-    return pd.DataFrame(
-        {"heading": rng.vonmises(np.repeat(modes, sizes), np.repeat(kappas, sizes))}
-    )
+    headings = rng.vonmises(np.repeat(modes, sizes), np.repeat(kappas, sizes))
+    return pd.DataFrame({"heading": rng.permutation(headings)})

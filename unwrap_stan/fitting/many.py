@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, as_completed
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -40,5 +40,5 @@ def _attempt(job: Callable[[], T]) -> T | BaseException:
         return error
 
 
-def _attempt_packed(packed: bytes) -> object:
+def _attempt_packed(packed: bytes) -> Any:
     return _attempt(cloudpickle.loads(packed))

@@ -18,6 +18,7 @@ from unwrap_stan.forward.walks import walk
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.posterior import known_variables
+from unwrap_stan.results.prediction import headings_in_units
 
 
 def simulate_table(
@@ -38,9 +39,12 @@ def simulate_table(
     )
 
     # With no response to follow, radians are signed and other units start at zero.
-    positive = design.reports_positive if design.has_response else spec.units.name != "radians"
     response = np.full(len(table), np.nan)
-    response[is_used] = spec.units.wrapped(headings, positive=positive)
+    response[is_used] = (
+        headings_in_units(headings, spec.units, design)
+        if design.has_response
+        else spec.units.wrapped(headings, positive=spec.units.name != "radians")
+    )
     table[column_name(frame, spec.response.label)] = response
     if spec.counts is not None:
         table[column_name(frame, spec.counts)] = is_used.astype(int)
