@@ -125,3 +125,13 @@ def test_group_slopes_on_years_give_what_they_give_near_zero():
     assert difference[1:].abs().max() < 0.15
     assert near.lower["sd_mu_animal[x]"] < own[:, 1].std() < near.upper["sd_mu_animal[x]"]
     assert far.r_hat.max() <= 1.01
+
+
+@pytest.mark.parametrize("kappa", [0.5, 50, 5000])
+def test_the_pilot_finds_kappa_and_its_slope_at_any_size(kappa):
+    rng = np.random.default_rng(1)
+    x = rng.standard_normal(20_000)
+    eta = kappa * (1 + 0.1 * x)
+    table = {"x": x, "heading": rng.vonmises(2 * x, np.logaddexp(0, eta))}
+    found = us.Model("heading ~ x", "kappa ~ x", data=table).stan_data["centre_b_kappa"]
+    assert found == pytest.approx([kappa, 0.1 * kappa], abs=0.04 * kappa + 0.06)

@@ -35,9 +35,14 @@ def start_at_values(block: Block, values: Array, weights: Array, covariances: Co
     """The unknowns that come nearest to giving these values by cell, under a link that bends."""
     eta = block.link.invert(values)
     weights = weights * block.link.slope(eta) ** 2
-    pull, precision = block.prior_terms(np.zeros(block.size), covariances)
-    totals = block.D.T @ (weights * (eta - block.known)) + pull
-    return factorise(information(block.D, weights) + precision).solve(totals)
+    # The soft floor is stiff near zero, and from there would hold a kappa of thousands down.
+    theta, constant = np.zeros(block.size), block.predictor.standard.constant[block.is_free]
+    theta[block.fixed] = constant * np.max(eta - block.known)
+    for _ in range(2):
+        pull, precision = block.prior_terms(theta, covariances)
+        pull += block.D.T @ (weights * (eta - block.known - block.D @ theta))
+        theta = theta + factorise(information(block.D, weights) + precision).solve(pull)
+    return theta
 
 
 def pooled_kappa(residuals: Array, n: Array) -> float:
