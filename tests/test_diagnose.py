@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
-from studies import GLM, GLMM, INTERCEPTS, cue_study, fit_quietly, wrap, zebra
+from studies import CROSSED, GLM, GLMM, INTERCEPTS, cue_study, fit_quietly, wrap, zebra
 
 import unwrap_stan as us
 
@@ -120,3 +120,25 @@ def test_kappas_that_differ_between_conditions_are_not_two_modes():
         {"cue": cue, "heading": np.random.default_rng(0).vonmises(1, 2 + 198 * cue)}
     )
     assert problems(GLM, table) == {}
+
+
+def test_a_tally_written_out_as_sorted_rows_is_not_taken_for_a_track():
+    rng, cue = np.random.default_rng(0), np.repeat(list("abc"), 60)
+    table = pd.DataFrame(
+        {"cue": cue, "heading": np.round(rng.vonmises(0, 2, 180) * 4 / np.pi) * np.pi / 4}
+    )
+    assert problems(GLM, table.sort_values(["cue", "heading"])) == {}
+
+
+def test_drift_within_subjects_is_found_when_they_are_crossed_with_many_items():
+    rng = np.random.default_rng(0)
+    items = rng.permuted(np.tile(np.arange(40), (8, 1)), axis=1)
+    drift = lfilter([0.2], [1, -0.85], rng.standard_normal(items.shape))
+    columns = {
+        "heading": drift,
+        "site": np.indices(items.shape)[0],
+        "animal": items,
+        "cue": items % 2,
+    }
+    table = pd.DataFrame({name: np.ravel(x) for name, x in columns.items()})
+    assert "serial_correlation" in problems(CROSSED, table, draws=200)

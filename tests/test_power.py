@@ -12,6 +12,7 @@ from studies import GLM, INTERCEPTS
 
 import unwrap_stan as us
 from unwrap_stan.design.resize import resized
+from unwrap_stan.power import _plans
 from unwrap_stan.results.storage import read_fit
 
 PLAN = us.Model(*GLM, data={"cue": [0, 1]}, units="degrees")
@@ -104,3 +105,11 @@ def test_a_mistake_in_a_power_run_is_raised_and_not_counted(arguments, cause):
     defaults = {"values": TRUTH, "test": turned, "sizes": {"rows": [20]}, "runs": 1}
     with pytest.raises(us.UnwrapError, match=cause):
         us.power(PLAN, **defaults | arguments, **QUICK)
+
+
+def test_sizes_hold_in_any_order_and_keep_the_shares_of_a_dose():
+    table = {"animal": np.arange(48) // 4, "dose": np.arange(48) // 16}
+    design = us.Model("heading ~ dose + (1 | animal)", data=table)._design
+    (plan,) = _plans(design, {"rows": [72], "animal": [9]}).values()
+    assert len(plan) == 72
+    assert plan.groupby("dose").animal.nunique().tolist() == [3, 3, 3]

@@ -127,7 +127,8 @@ def _plans(design: Design, sizes: Mapping[str, Sequence[int]]) -> dict[tuple, pd
     plans = {}
     for size in itertools.product(*numbers):
         plans[size] = rows
-        for name, number in zip(sizes, size, strict=True):
+        # Rows come last, since copying levels changes their number.
+        for name, number in sorted(zip(sizes, size, strict=True), key=lambda pair: pair[0] == ROWS):
             plans[size] = resized(plans[size], name, number, [c for c in labels if c != name])
     if not plans:
         raise UnwrapError("Each entry of sizes needs at least one number.")

@@ -83,3 +83,19 @@ def test_a_predictor_with_a_jump_gets_no_nodes():
     model = us.Model("heading ~ I(x * (x > 0.3))", data=STUDIES["even"])
     shortcut = nodes.find_shortcut(model._design)
     assert shortcut.choose(model._pilot.draws_nearby(model._design, 10)) is None
+
+
+@pytest.mark.parametrize(
+    ("term", "spread", "mu"),
+    [
+        ("harmonic(x, period=24)", lambda u: 1440 * u, lambda x: 1.2 * np.sin(2 * np.pi * x / 24)),
+        ("offset(x / 4)", lambda u: 2880 * u, lambda x: x / 4),
+        ("log(x)", lambda u: np.exp(2.5 * stats.norm.ppf(u)), lambda x: 0.5 * np.log(x)),
+        ("I(x + sin(500 * x) / 10)", lambda u: 4 * u, lambda x: 3 * x + 0.3 * np.sin(500 * x)),
+    ],
+)
+def test_a_term_that_bends_fast_leaves_the_scale_of_kappas_prior_right(term, spread, mu):
+    rng = np.random.default_rng(0)
+    x = spread(rng.random(3000))
+    model = us.Model(f"heading ~ {term}", data={"x": x, "heading": rng.vonmises(1 + mu(x), 50)})
+    assert model.stan_data["prior_b_kappa"].ravel() == pytest.approx([50, 50], rel=0.1)

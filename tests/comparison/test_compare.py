@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from prediction.chosen_draws import fit_with, repeated
+from chosen_draws import fit_with, repeated
 from scipy import stats
 from studies import GLM, PLAIN, cue_study
 

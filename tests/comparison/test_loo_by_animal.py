@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from chosen_draws import OTHER_EFFECTS, fit_with, flat, glm_draws, repeated
 from comparison.quadrature import (
     CIRCLE,
     convolve,
@@ -16,7 +17,6 @@ from comparison.quadrature import (
     softplus,
     wrapped_normal,
 )
-from prediction.chosen_draws import OTHER_EFFECTS, fit_with, flat, glm_draws, repeated
 from scipy import special, stats
 from studies import GLM, GLMM, cue_study, fit_quietly
 

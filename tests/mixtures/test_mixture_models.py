@@ -1,6 +1,7 @@
 """Building mixtures, their programs and their labels, with no compiler."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.forward.parameters import parameter_values
 from unwrap_stan.results.posterior import known_variables
 from unwrap_stan.results.relabelling import _with_labels, relabelled
+from unwrap_stan.spec.names import stan_name
 
 TABLE = CASES["swap"].study(1, animals=12, rows=8).assign(site=lambda t: t.animal // 4, tally=2)
 TWO, THREE = (us.mixture(*["von_mises"] * size) for size in (2, 3))
@@ -166,3 +168,33 @@ def test_a_missing_lure_drops_no_row_and_lures_take_the_models_units():
 def test_a_mistake_in_a_mixture_is_named(build, cause):
     with pytest.raises(us.UnwrapError, match=cause):
         build()
+
+
+@pytest.mark.parametrize("family", ["von_mises", "axial", "von_mises_uniform"])
+def test_kappa_can_be_held_constant(family):
+    model = us.Model("heading ~ 1", data=TABLE, family=family, priors={"b_kappa": "constant(3)"})
+    assert model.stan_data["centre_b_kappa"].tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    "kinds", sorted(set(itertools.permutations(["von_mises", "von_mises", "uniform"])))
+)
+def test_the_modes_trade_labels_wherever_the_uniform_stands(kinds):
+    model = with_each(us.mixture(*kinds), "1")
+    modes = [k for k, kind in enumerate(kinds) if kind == "von_mises"]
+    assert exchangeable(model._design, model._pilot.priors) == [modes]
+
+
+@pytest.mark.parametrize("collapse", [True, False])
+@pytest.mark.parametrize("family", [*FAMILIES, None], ids=str)
+def test_no_column_can_take_a_name_that_these_programs_declare(family, collapse):
+    options = {"family": family} if family else {"track": "animal"}
+    code = us.Model(
+        "heading ~ site", data=TABLE.assign(site=TABLE.index % 3), collapse=collapse, **options
+    ).stan_code
+    blocks = re.sub("//.*", "", code).partition("\ndata {")[2]
+    for name in set(re.findall(r"(?:\]|>|\bint|\breal|\bcomplex) (\w+)(?:;| =)", blocks)):
+        assert stan_name(name) != name or name in ("heading", "animal")
+        suffix = name.partition("_")[2]
+        if name.startswith(("N_", "cell_")) and suffix != "animal":
+            assert stan_name(suffix, is_group=True) != suffix

@@ -4,9 +4,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from chosen_draws import fit_with
 from mixed_studies import CASES
 from plots.drawn import mark, marks, resultant, rim_labels, ticks
-from prediction.chosen_draws import fit_with
 
 import unwrap_stan as us
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from chosen_draws import fit_with, repeated
 from mixed_studies import CASES, LURES
-from prediction.chosen_draws import fit_with, repeated
 from questions.brute_force import gap, mean_vector, means, resultant
 from scipy import stats
 from scipy.special import expit, softmax

@@ -1,11 +1,9 @@
 """Plots of other designs than the shared programs', from fits with chosen draws."""
 
-from importlib import import_module
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from chosen_draws import fit_with
 from drawn import mark, marks, resultant, ticks
 from matplotlib.colors import to_rgb
 from studies import GLM, wrap
@@ -27,14 +25,13 @@ TABLE = pd.DataFrame(
 
 
 @pytest.fixture
-def fit_at(monkeypatch):
+def fit_at():
     """A fit whose draws lie very near the values given."""
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "prediction")
 
     def fit_at(*formulas, edit=None, **values):
         rng, values = np.random.default_rng(2), {"b_kappa": [3]} | values
         draws = {name: rng.normal(x, 1e-4, (100, *np.shape(x))) for name, x in values.items()}
-        return import_module("chosen_draws").fit_with(formulas, TABLE, draws, edit=edit)
+        return fit_with(formulas, TABLE, draws, edit=edit)
 
     return fit_at
 

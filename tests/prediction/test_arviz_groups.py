@@ -2,7 +2,7 @@ import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from prediction.chosen_draws import OTHER_LIKELIHOOD, fit_with, flat, glm_draws, repeated
+from chosen_draws import OTHER_LIKELIHOOD, fit_with, flat, glm_draws, repeated
 from scipy import stats
 from studies import GLM, SLOPE, cue_study, wrap
 

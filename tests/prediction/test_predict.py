@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from prediction.chosen_draws import (
+from chosen_draws import (
     OTHER_LIKELIHOOD,
     fit_with,
     flat,

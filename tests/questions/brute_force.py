@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from prediction.chosen_draws import fit_with, repeated
+from chosen_draws import fit_with, repeated
 from scipy.special import ive
 from studies import GLMM, cue_study, wrap
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from brute_force import LINKS, TRUTH, TURNS, known_fit, new_animals, parameters
-from prediction.chosen_draws import fit_with, glm_draws
+from chosen_draws import fit_with, glm_draws
 from scipy.integrate import quad
 from scipy.special import i0
 from studies import GLM, cue_study

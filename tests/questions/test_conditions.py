@@ -13,7 +13,7 @@ from brute_force import (
     parameters,
     resultant,
 )
-from prediction.chosen_draws import fit_with, glm_draws, repeated
+from chosen_draws import fit_with, glm_draws, repeated
 from scipy.integrate import quad
 from scipy.stats import norm
 from studies import GLM, SLOPE, cue_study

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from brute_force import LINKS, TRUTH, TURNS, gap, known_fit, mean_vector, means, new_animals
-from prediction.chosen_draws import fit_with, glm_draws, repeated
+from chosen_draws import fit_with, glm_draws, repeated
 from studies import GLM, GLMM, INTERCEPTS, beetles, cue_study, fit_quietly, wrap, zebra
 
 import unwrap_stan as us

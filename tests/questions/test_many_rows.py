@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from brute_force import resultant
-from prediction.chosen_draws import fit_with
+from chosen_draws import fit_with
 from scipy.stats import vonmises
 from studies import wrap
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from brute_force import resultant
-from prediction.chosen_draws import fit_with, glm_draws, repeated
+from chosen_draws import fit_with, glm_draws, repeated
 from scipy.special import expit
 from scipy.stats import beta, kstest, norm
 from studies import GLM, GLMM, SLOPE, cue_study, fit_quietly

@@ -3,8 +3,8 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from chosen_draws import fit_with, repeated
 from plots.drawn import mark, marks
-from prediction.chosen_draws import fit_with, repeated
 from studies import GLM, cue_study
 from track_studies import TRACKED, TURN, walks, wrapped_ar1
 

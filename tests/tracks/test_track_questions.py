@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from prediction.chosen_draws import fit_with, repeated
+from chosen_draws import fit_with, repeated
 from questions.brute_force import gap, mean_vector, means
 from scipy.special import expit
 from track_studies import walks

@@ -19,6 +19,7 @@ from unwrap_stan.design.coefficients import (
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.errors import PriorError, listing, suggestion
 from unwrap_stan.spec.distributions import DISTRIBUTIONS, Prior
+from unwrap_stan.spec.links import Kind
 
 _FOR_ANGLES = ("circular_uniform", "von_mises", "normal", "constant")
 _FOR_LINES = (*(name for name, d in DISTRIBUTIONS.items() if d.twin), "constant")
@@ -201,10 +202,10 @@ def _defaults(design: Design, predictor: Predictor, kappas: KappaScale) -> Itera
 
 
 def _weighs_free_modes(design: Design, predictor: Predictor) -> bool:
-    """Whether it is the log odds between two components that each find their own direction."""
-    pair = [c for c in design.spec.family.components if c.log_odds in (predictor.name, None)]
-    directions = {c.direction for c in pair if c.direction}
-    return len(directions) == 2 and all(len(design.predictors[d].coding) for d in directions)
+    """Whether it is a weight, in a mixture whose components each find their own direction."""
+    directions = [c.direction for c in design.spec.family.components]
+    is_free = [bool(d and len(design.predictors[d].coding)) for d in dict.fromkeys(directions)]
+    return predictor.link.kind is Kind.WEIGHT and sum(is_free) == len(directions) > 0
 
 
 def _whole_correlation(owner: str) -> Coefficient:

@@ -9,6 +9,9 @@ from unwrap_stan.design.columns import is_categorical
 
 ROWS = "rows"
 
+# A number with no more values than this is a planned condition, whose shares are kept.
+_MOST_DOSES = 8
+
 
 def resized(rows: pd.DataFrame, name: str, size: int, within: list[str]) -> pd.DataFrame:
     """`size` levels of the column `name`, or rows, each a copy of one in the table.
@@ -32,7 +35,7 @@ def _is_nested(column: pd.Series, level: Array) -> bool:
 
 
 def _is_condition(column: pd.Series) -> bool:
-    return is_categorical(column) or column.nunique() <= 2
+    return is_categorical(column) or column.nunique() <= _MOST_DOSES
 
 
 def _evenly(level: Array, condition: Array) -> Array:

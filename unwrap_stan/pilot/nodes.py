@@ -5,6 +5,7 @@ same, and only its data are fewer. Nodes are used only where they match the exac
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,8 +29,9 @@ _COUNTS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 # Fewer nodes than this gain too little to be worth their check.
 _LEAST_LENGTH = 100
 
-# The pilot's own nodes go unchecked, so they are ample: this many in each eighth of an SD.
-_PILOT_NODES, _PILOT_WIDTH = 4, 1 / 8
+# The pilot's own nodes come before any peak is known, so they are ample: this many in each eighth
+# of an SD. At its peak, they may err by this much in each row's log likelihood.
+_PILOT_NODES, _PILOT_WIDTH, _PILOT_ERROR = 4, 1 / 8, 1e-4
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Shortcut(ABC):
         return None
 
     def accepts(self, nodes: Nodes, draws: Draws) -> bool:
-        errors = self._log_likelihood(nodes.points, draws) - self._log_likelihood(self.exact, draws)
-        return bool(np.ptp(errors) < ACCEPTING)
+        return bool(np.ptp(self.errors(nodes, draws)) < ACCEPTING)
+
+    def errors(self, nodes: Nodes, draws: Draws) -> Array:
+        return self._log_likelihood(nodes.points, draws) - self._log_likelihood(self.exact, draws)
 
     def affordable_draws(self) -> int:
         """How many draws the exact likelihood can be checked at, in a fraction of a second."""
@@ -120,16 +124,32 @@ def find_shortcut(design: Design) -> Shortcut | None:
     return _along_predictor(design)
 
 
-def pilot_points(design: Design) -> Points:
-    """The exact points, or far fewer where rows lie thick along a continuous predictor."""
+def pilot_points(design: Design) -> Iterator[tuple[Points, Callable[[Draws], bool]]]:
+    """Points to try, each with a test of the peak found on them. The last are the exact ones.
+
+    Where rows lie thick along a continuous predictor, each short stretch of it can be a few nodes.
+    """
     if shortcut := _along_predictor(design):
-        line = shortcut.line
-        stretch = np.floor((line.x - line.x.mean()) / (_PILOT_WIDTH * line.x.std()))
-        sets = distinct_rows(np.column_stack([line.set, stretch]))
-        stretches = replace(line, set=sets).take(np.argsort(sets, kind="stable"))
-        if stretches.length_at(_PILOT_NODES) < len(line) / 2:
-            return shortcut.nodes_at(_PILOT_NODES, stretches.reduced(_PILOT_NODES)).points
-    return Points(design.point_matrices, Observed.by_point(design))
+        stretches = _smooth_stretches(design, shortcut.line)
+        if stretches.length_at(_PILOT_NODES) < len(stretches) / 2:
+            nodes = shortcut.nodes_at(_PILOT_NODES, stretches.reduced(_PILOT_NODES))
+            most = _PILOT_ERROR * design.counts.sum()
+            yield nodes.points, lambda peak: abs(shortcut.errors(nodes, peak)[0]) < most
+    yield Points(design.point_matrices, Observed.by_point(design)), lambda _: True
+
+
+def _smooth_stretches(design: Design, line: Line) -> Line:
+    """The line in short sets. Where a column changes fast, as a harmonic may, rows stay apart."""
+    place = np.floor((line.x - line.x.mean()) / (_PILOT_WIDTH * line.x.std()))
+    sets = distinct_rows(np.column_stack([line.set, place]))
+    line = replace(line, set=sets).take(np.argsort(sets, kind="stable"))
+    is_first, matrices = np.diff(line.set, prepend=-1) > 0, design.matrices
+    starts, is_rough = np.flatnonzero(is_first), np.zeros(is_first.sum(), dtype=bool)
+    columns = [(x, x.std()) for X in (*matrices.X.values(), *matrices.Z.values()) for x in X.T]
+    for column, size in [*columns, *((x, min(x.std(), 1)) for x in matrices.offset.values())]:
+        own = column[line.source]
+        is_rough |= np.maximum.reduceat(own, starts) - np.minimum.reduceat(own, starts) > size / 2
+    return replace(line, set=np.cumsum(is_first | is_rough[line.set]) - 1)
 
 
 def _along_predictor(design: Design) -> Shortcut | None:

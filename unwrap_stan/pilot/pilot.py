@@ -15,7 +15,7 @@ from unwrap_stan.forward.families import Observed, Values, density_of
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids, coefficient_aids, effect_aids
 from unwrap_stan.pilot.block import Block, blocks_of
 from unwrap_stan.pilot.mode import Mode, starting_covariances
-from unwrap_stan.pilot.nodes import pilot_points
+from unwrap_stan.pilot.nodes import Points, pilot_points
 from unwrap_stan.pilot.rough import Peak, rough_fit
 from unwrap_stan.pilot.start import start_at_values
 from unwrap_stan.pilot.turns import turns_for_pilot
@@ -52,15 +52,17 @@ class Pilot:
                 turns[name] = turns_for_pilot(self.effects[name], effects.angles, limits, margin)
         return turns
 
-    def draws_nearby(self, design: Design, count: int) -> dict[str, Array]:
-        """Coefficients and effects, spread twice as widely as the posterior is expected to be."""
+    def draws_nearby(self, design: Design, count: int, widening: float = 2) -> dict[str, Array]:
+        """Coefficients and effects, spread this much more widely than the expected posterior."""
         rng, draws = np.random.default_rng(0), {}
         for name, aids in self.coefficients.items():
-            z = rng.normal(0, 2, (count, aids.axes.shape[1])).clip(aids.lower, aids.upper)
+            z = rng.normal(0, widening, (count, aids.axes.shape[1])).clip(aids.lower, aids.upper)
             draws[f"b_{name}"] = aids.centre + z @ aids.axes.T
         for effects in design.effects:
             own = self.effects[effects.name]
-            noise = np.linalg.cholesky(own.doubt) @ rng.normal(0, 2, (count, *own.mode.shape, 1))
+            noise = np.linalg.cholesky(own.doubt) @ rng.normal(
+                0, widening, (count, *own.mode.shape, 1)
+            )
             draws[f"r_{effects.name}"] = (own.mode + noise[..., 0]) / effects.folds
         return draws
 
@@ -79,7 +81,14 @@ def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
             f"Every value of {design.spec.response.label} is the same, so there is no scatter "
             "from which to estimate kappa."
         )
-    points = pilot_points(design)
+    for points, is_accurate in pilot_points(design):
+        pilot = _pilot_on(design, points, priors)
+        if is_accurate(pilot.draws_nearby(design, 1, widening=0)):
+            break
+    return pilot
+
+
+def _pilot_on(design: Design, points: Points, priors: Priors | None) -> Pilot:
     (rough, peaks), observed = rough_fit(design, points), points.observed
     values = rough.values | _tamed_kappas(design, rough)
     priors = priors or resolve_priors(design, _kappa_scales(design, rough, values))
@@ -90,7 +99,9 @@ def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
     for name, block in blocks.items():
         if block.link.kind is not Kind.CONCENTRATION:
             covariances |= {e.name: rough.covariances[e.name] for e in block.terms}
-        elif block.size:
+        elif not block.size:
+            theta[name] = np.zeros(0)
+        else:
             theta[name] = start_at_values(
                 block, values[name], scores[name].information, covariances
             )

@@ -26,7 +26,7 @@ _RESERVED_FOR_GROUPS = frozenset({"direction", "resultant"})
 
 # The program's other names start with one of these, and Stan's special functions end so.
 _OWN_PATTERN = re.compile(
-    r"(A|K|L|N|X|Z|axes|b|cell|centre|centring|conditions|constant|cor|floor|free|group|info"
+    r"(A|K|L|N|X|Z|axes|b|cell|centre|centring|conditions|constant|cor|first|floor|free|group|info"
     r"|links|log|lower|lure|mean_X|node|noise|part|offset|point|previous|prior|r|root|sd|share|spread|step|term|total"
     r"|turns|upper|window|z)_.+"
     r"|(mu|kappa|weight)\d*(_.+)?"

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.design import Design
+from unwrap_stan.design.groups import Grouping
 from unwrap_stan.results.diagnosis.problem import Problem
 
 _LEAST_PAIRS = 20
@@ -22,12 +23,14 @@ _LEAST_ON_A_TRACK = 0.3
 
 def serial_correlation(design: Design, errors: Array) -> Iterator[Problem]:
     """Between each row and the one before it. `errors` are real, or complex with two parts."""
-    before, after = neighbouring_rows(design)
-    if len(after) < _LEAST_PAIRS:
-        return
-    correlation = lag_correlation(errors, before, after)
     least = _LEAST_CORRELATION if design.spec.track is None else _LEAST_ON_A_TRACK
-    if correlation <= max(least, 3 / np.sqrt(len(after))):
+    # With subjects crossed with items, the names do not say which of the two the rows follow.
+    pairs = (neighbouring_rows(design, grouping) for grouping in design.groupings or [None])
+    found = [
+        (lag_correlation(errors, *own), len(own[0])) for own in pairs if len(own[0]) >= _LEAST_PAIRS
+    ]
+    correlation = max((r for r, count in found if r > max(least, 3 / np.sqrt(count))), default=0)
+    if not correlation:
         return
     narrowing = np.sqrt((1 + correlation) / (1 - min(correlation, 0.999)))
     spacing = int(np.ceil(np.log(0.1) / np.log(min(correlation, 0.999))))
@@ -51,18 +54,21 @@ def lag_correlation(errors: Array, before: Array, after: Array) -> float:
     return float(np.vdot(first, second).real / max(sizes, 1e-300))
 
 
-def neighbouring_rows(design: Design) -> tuple[Array, Array]:
-    """Pairs along each track, or else within each animal in the table's order."""
+def neighbouring_rows(design: Design, within: Grouping | None = None) -> tuple[Array, Array]:
+    """Pairs along each track, or else in the table's order, by default within the finest levels."""
     if design.spec.track is not None:
         after = np.flatnonzero(design.previous_row >= 0)
         after = after[design.previous_row[design.previous_row[after]] >= 0]
         return design.previous_row[after], after
     level = np.zeros(len(design.counts)) if design.bond is None else design.bond_of_row
-    if finest := max(design.groupings, key=len, default=None):
-        level = design.matrices.level[finest.name][design.cells.of_row]
+    if within := within or max(design.groupings, key=len, default=None):
+        level = design.matrices.level[within.name][design.cells.of_row]
     order = np.argsort(level, kind="stable")
     follows = np.diff(level[order]) == 0
-    steps = np.diff(design.headings[order])[follows]
+    in_cell = follows & (np.diff(design.cells.of_row[order]) == 0)
+    steps = np.diff(design.headings[order])[
+        in_cell if in_cell.sum() > follows.sum() / 2 else follows
+    ]
     # A tally, or a table sorted by heading, says nothing about time.
     is_sorted = min((steps > 0).sum(), (steps < 0).sum()) <= 0.1 * np.count_nonzero(steps)
     follows &= not is_sorted and design.spec.counts is None

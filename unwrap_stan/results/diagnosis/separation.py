@@ -42,7 +42,7 @@ def unseparated_modes(fitted: Fitted) -> Iterator[Problem]:
             np.array([values[getattr(c, role)] for _, c in pair]) for role in ("direction", "kappa")
         )
         # Whole animals are sorted by their many rows, so their modes need only differ.
-        sharpening = len(design.bond_of_row) / len(design.bond) if design.bond else 1
+        sharpening = design.counts.sum() / len(design.bond) if design.bond else 1
         dips = _has_dip(mu, kappa * sharpening, log_weights[[k for k, _ in pair]])
         if (separation := dips.mean(axis=0).max()) < LEAST_SEPARATION:
             yield Problem(
