@@ -6,6 +6,8 @@ from studies import GLM, GLMM, cue_study
 
 import unwrap_stan as us
 
+# Doctest collection would import each of these under the one name.
+collect_ignore_glob = ["*conftest.py"]
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None

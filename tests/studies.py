@@ -20,6 +20,16 @@ INTERCEPTS = ("heading ~ cue + (1 | animal)", "kappa ~ cue")
 CROSSED = ("heading ~ cue + (1 | site) + (1 | animal)", "kappa ~ cue")
 GLMM = ("heading ~ cue + (1 + cue | animal)", "kappa ~ cue + (1 | animal)")
 
+# Spreads are compared by intervals of this probability. The posterior of a group SD has so long
+# a tail that the SD of its draws varies by 10% from seed to seed.
+SPREAD = 0.8
+
+
+def widths(summary):
+    """Of the intervals in a summary in radians."""
+    width = (summary.upper - summary.lower).to_numpy()
+    return np.where(width < 0, width + 2 * np.pi, width)
+
 
 def wrap(radians):
     return np.angle(np.exp(1j * np.asarray(radians)))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp
-from studies import GLMM, cue_study, fit_quietly
+from studies import GLMM, SPREAD, cue_study, fit_quietly, widths
 
 import unwrap_stan as us
 from unwrap_stan import backend
@@ -107,9 +107,9 @@ def test_the_turns_in_the_programs_data_are_enough():
 @pytest.mark.parametrize(("collapse", "parameterization"), FORMS[1:])
 def test_every_form_has_the_same_posterior(collapse, parameterization):
     table = cue_study(3, animals=10, rows=4, sd_mu=(0.7, 0.3))
-    default = us.summary(fit_quietly(us.Model(*GLMM, data=table)))
+    default = us.summary(fit_quietly(us.Model(*GLMM, data=table)), SPREAD)
     model = us.Model(*GLMM, data=table, collapse=collapse, parameterization=parameterization)
-    other = us.summary(fit_quietly(model))
+    other = us.summary(fit_quietly(model), SPREAD)
     error = default.sd * np.sqrt(1 / default.ess_bulk + 1 / other.ess_bulk)
     assert ((other["mean"] - default["mean"]).abs() < 4 * error).all()
-    assert other.sd.to_numpy() == pytest.approx(default.sd.to_numpy(), rel=0.15)
+    assert widths(other) == pytest.approx(widths(default), rel=0.15)

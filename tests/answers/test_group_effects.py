@@ -68,6 +68,7 @@ def test_a_uniform_condition_beside_a_tight_one_keeps_its_whole_interval(b_kappa
     assert widths[0] == pytest.approx(widths[1], rel=0.08)
 
 
+@pytest.mark.slow
 def test_a_uniform_condition_with_group_slopes_converges_or_warns():
     table = cue_study(7, animals=40, sd_mu=(0.3, 0.2), b_kappa=(-50, 250), sd_kappa=0)
     fit = fit_quietly(us.Model(*GLMM, data=table))

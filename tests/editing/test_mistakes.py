@@ -98,7 +98,7 @@ def test_prior_only_needs_a_file_that_has_the_flag(model):
     ("options", "message"),
     [
         ({"adapt_detla": 0.9}, 'no option "adapt_detla". Did you mean "adapt_delta"'),
-        ({"adapt_delta": 2}, "between 0 and 1"),
+        ({"adapt_delta": 2}, "between 0.1 and 1"),
         ({"metric": "sparse"}, "metric"),
         ({"adapt_engaged": False, "adapt_delta": 0.9}, "cannot use these options"),
         ({"data": {}}, 'no option "data"'),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.design.design import build_design
+from unwrap_stan.design.build import build_design
 from unwrap_stan.design.table import read_table
 from unwrap_stan.spec.spec import read_spec
 

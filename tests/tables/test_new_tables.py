@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from table_cases import CLEAN, FORMULA
 
 import unwrap_stan as us
-from unwrap_stan.design.design import build_design
+from unwrap_stan.design.build import build_design
 from unwrap_stan.design.table import as_frame, read_like, read_table
 from unwrap_stan.spec.spec import read_spec
 

@@ -25,7 +25,7 @@ def serial_correlation(design: Design, errors: Array) -> Iterator[Problem]:
     """Between each row and the one before it. `errors` are real, or complex with two parts."""
     least = _LEAST_CORRELATION if design.spec.track is None else _LEAST_ON_A_TRACK
     # With subjects crossed with items, the names do not say which of the two the rows follow.
-    pairs = (neighbouring_rows(design, grouping) for grouping in design.groupings or [None])
+    pairs = [neighbouring_rows(design, g) for g in design.groupings] or [neighbouring_rows(design)]
     found = [
         (lag_correlation(errors, *own), len(own[0])) for own in pairs if len(own[0]) >= _LEAST_PAIRS
     ]
