@@ -10,11 +10,13 @@ from numpy.testing import assert_array_equal
 
 from unwrap_stan.design.table import read_like, read_table
 from unwrap_stan.errors import DataError, UnwrapWarning
+from unwrap_stan.spec.families import mixture, swap
 from unwrap_stan.spec.spec import read_spec
 
 
-def read(columns, formula="heading ~ 1", **further):
-    spec = replace(read_spec([formula], units="degrees"), **further)
+def read(columns, formula="heading ~ 1", lures=(), by=None, time=None):
+    family = swap(lures) if lures else mixture("von_mises", "uniform", by=by)
+    spec = replace(read_spec([formula], units="degrees", family=family), time=time)
     return read_table(spec, pd.DataFrame({"heading": [10, 20, 30]} | columns))
 
 
@@ -43,13 +45,13 @@ def test_a_new_table_may_lack_only_the_values_that_are_named():
 @pytest.mark.parametrize("formula", ["heading ~ 1", "heading ~ (1 | track)"])
 def test_labels_are_categories_and_a_missing_one_drops_its_row(formula):
     with pytest.warns(UnwrapWarning, match="1 in track"):
-        table = read({"track": [10, None, 9]}, formula, labels=("track",))
+        table = read({"track": [10, None, 9]}, formula, by="track")
     assert table.rows.track.cat.categories.tolist() == ["9", "10"]
     assert table.kept.tolist() == [True, False, True]
 
 
 def test_labels_that_a_formula_reads_as_numbers_stay_numbers():
-    rows = read({"track": [1, 2, 4]}, "heading ~ track", labels=("track",)).rows
+    rows = read({"track": [1, 2, 4]}, "heading ~ track", by="track").rows
     assert rows.track.tolist() == [1, 2, 4]
 
 
