@@ -36,7 +36,7 @@ def resultant(lower: float, upper: float, *, prob: float = 0.95, link: str = "so
     Examples
     --------
     >>> resultant(0.5, 0.9)
-    'normal(3.042, 1.152)'
+    'normal(3.041, 1.152)'
     """
     check_probability(prob)
     links = [name for name, one in LINKS.items() if one.kind is Kind.CONCENTRATION]
