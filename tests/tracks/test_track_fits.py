@@ -26,9 +26,13 @@ def residual_correlation(fit):
 
 
 @pytest.mark.parametrize("design", ["between", "once", "random"])
-def test_the_posterior_holds_scipys_maximum_of_the_likelihood_with_no_warning(design):
+def test_the_posterior_holds_scipys_maximum_of_the_likelihood(design):
     table = walks(1, design, tracks=30)
-    rows = us.summary(tracked(table).fit(seed=1, progress=False))
+    fit = fit_quietly(tracked(table))
+    rows = us.summary(fit)
+    assert [problem.name for problem in us.diagnose(fit)] == ["turn_or_instant"] * (
+        design == "random"
+    )
 
     def depth(x):
         names = ("b_mu", "b_kappa", "b_persistence", "b_instant")
@@ -51,6 +55,19 @@ def test_on_independent_data_persistence_is_near_zero_and_the_rest_hardly_change
     assert wrap(found.upper - found.lower) == pytest.approx(width, rel=0.2)
 
 
+def test_a_cue_at_random_is_warned_of_until_instant_is_given():
+    table = wrapped_ar1(1, "random")
+    assert [problem.name for problem in us.diagnose(fit_quietly(tracked(table)))] == [
+        "turn_or_instant"
+    ]
+    priors = {"b_instant": "constant(10)"}
+    model = us.Model(*TRACKED, data=table, track="animal", priors=priors)
+    turn = us.summary(model.fit(seed=1, progress=False)).loc["b_mu[cue]"]
+    # The errors hardly change in one step, so the steps at a change of cue show the turn.
+    steps = table.groupby("animal")[["heading", "cue"]].diff().dropna().query("cue != 0")
+    assert turn["mean"] == pytest.approx(us.circular.mean(steps.heading * steps.cue), abs=turn.sd)
+
+
 def test_tracks_that_move_together_are_warned_of():
     table = wrapped_ar1(1, sd=0.5)
     herd = wrapped_ar1(2, tracks=1, sd=0.5).eval("heading - cue").to_numpy()[table.second]
@@ -71,7 +88,7 @@ def test_the_zebras_correlation_is_taken_up_and_the_herd_is_warned_of():
 @pytest.mark.parametrize("design", ["between", "once", "random"])
 @pytest.mark.parametrize("simulate", [walks, wrapped_ar1])
 def test_intervals_for_a_cues_turn_cover_at_their_stated_rate(simulate, design, request):
-    if (simulate, design) == (walks, "random"):
+    if design == "random":
         request.applymarker(pytest.mark.xfail(reason="the turn trades off against instant"))
 
     def covers(model, seed):

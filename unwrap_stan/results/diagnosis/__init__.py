@@ -3,6 +3,7 @@
 from unwrap_stan.results.diagnosis.ambiguity import (
     priors_not_periodic,
     rival_peaks,
+    turns_tied_to_instant,
     undetermined_directions,
 )
 from unwrap_stan.results.diagnosis.problem import Problem
@@ -50,5 +51,5 @@ def find_problems(fitted: Fitted, health: Health) -> list[Problem]:
             *unseparated_modes(fitted),
             *undetermined_directions(fitted),
         ]
-        problems += residual_problems(fitted)
+        problems += [*turns_tied_to_instant(fitted), *residual_problems(fitted)]
     return problems

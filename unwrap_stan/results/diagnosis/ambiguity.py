@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import expit
 
 from unwrap_stan.design.coefficients import b_coefficients
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.design.priors import condition_means, conditions_of
+from unwrap_stan.errors import listing
 from unwrap_stan.forward.parameters import apply_link
 from unwrap_stan.results.diagnosis.problem import Problem
 from unwrap_stan.results.fitted import Fitted
@@ -14,6 +16,7 @@ from unwrap_stan.results.intervals import is_undetermined
 from unwrap_stan.spec.links import Kind
 
 LEAST_RIVAL_SHARE = 0.02
+MOST_TIED_TO_INSTANT = 0.5
 
 
 def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
@@ -49,6 +52,32 @@ def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
         "plausible, or add rows between the predictor's present values. If it has only a few "
         "values, treat it as categories with C().",
     )
+
+
+def turns_tied_to_instant(fitted: Fitted) -> Iterator[Problem]:
+    """A cue that changes every few rows shows only how large a turn is times how fast it is."""
+    design, draws = fitted.design, fitted.some_draws(2000)
+    if "b_instant" not in draws or "b_mu" not in draws:
+        return
+    mu, instant = design.predictors["mu"], expit(draws["b_instant"][:, 0])
+    tied = [
+        c.name
+        for c, b, is_constant in zip(
+            b_coefficients(mu), draws["b_mu"].T, mu.standard.constant, strict=True
+        )
+        if not is_constant
+        and np.ptp(b) * np.ptp(instant) > 0
+        and abs(np.corrcoef(b, instant)[0, 1]) > MOST_TIED_TO_INSTANT
+    ]
+    if tied:
+        yield Problem(
+            "turn_or_instant",
+            f"The data hardly tell a small turn made at once from a large one made gradually, so "
+            f"the interval of {listing(tied, 3)} leans on the prior of instant, and may be too "
+            "narrow or off centre. If you know how fast the animals respond, give b_instant a "
+            "prior: constant(10) is at once, and constant(-10) gradually. Otherwise hold each "
+            "condition for longer, until the headings settle.",
+        )
 
 
 def priors_not_periodic(fitted: Fitted) -> Iterator[Problem]:
