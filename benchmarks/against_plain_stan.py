@@ -4,7 +4,8 @@
     python benchmarks/against_plain_stan.py tracks zebra.csv
 
 The measure is the least bulk ESS of the coefficients and SDs, per second of wall time, with both
-programs compiled already. The plain program starts at the pilot's mode, off the clock.
+programs compiled already. The plain program starts at the pilot's mode, off the clock, and
+warms up for only 300 iterations. It runs once, and this package's figures are medians of 5 seeds.
 """
 
 import argparse
@@ -98,12 +99,15 @@ def main():
     table, build = pd.read_csv(arguments.table), CASES[arguments.case][0]
     build(table).fit(chains=1, draws=10, warmup=10)
 
-    started = time.perf_counter()
-    fit = build(table).fit(seed=1, chains=arguments.chains, progress=False)
-    seconds = time.perf_counter() - started
-    rows = us.summary(fit).filter(regex="^(b|sd)_", axis=0)
+    timings = []
+    for seed in range(1, 6):
+        started = time.perf_counter()
+        fit = build(table).fit(seed=seed, chains=arguments.chains, progress=False)
+        seconds = time.perf_counter() - started
+        rows = us.summary(fit).filter(regex="^(b|sd)_", axis=0)
+        timings.append((seconds, rows.ess_bulk.min()))
     *plain, means = time_plain(arguments.case, table, build(table), arguments.chains)
-    found = {"unwrap-stan": (seconds, rows.ess_bulk.min()), "plain": plain}
+    found = {"unwrap-stan": np.median(timings, axis=0), "plain": plain}
     found = pd.DataFrame.from_dict(found, "index", columns=["seconds", "least bulk ESS"])
     speed = found["least bulk ESS"] / found.seconds
     print(found.assign(**{"ESS/s": speed, "ratio": speed / speed["plain"]}).round(1))

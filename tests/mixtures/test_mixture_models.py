@@ -198,3 +198,14 @@ def test_no_column_can_take_a_name_that_these_programs_declare(family, collapse)
         suffix = name.partition("_")[2]
         if name.startswith(("N_", "cell_")) and suffix != "animal":
             assert stan_name(suffix, is_group=True) != suffix
+
+
+def test_errors_about_a_fixed_zero_merge_with_their_mirror_images():
+    table = {"heading": [10, 350, 10, 200, 160, 0]}
+    fixed, free = (
+        us.Model(formula, data=table, units="degrees", family="von_mises_uniform").stan_data
+        for formula in ("heading ~ 0", "heading ~ 1")
+    )
+    assert np.degrees(fixed["point_heading"]) == pytest.approx([0, 10, 160])
+    assert fixed["point_n"].tolist() == [1, 3, 2]
+    assert free["N_points"] == 5

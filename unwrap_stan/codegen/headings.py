@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import distinct_rows, sum_by
@@ -74,14 +73,19 @@ def _steps(steps: Steps) -> Data:
 
 def _with_headings(design: Design) -> Design:
     """A table with no response can still be fitted for its priors, which ignore these zeros."""
-    if design.has_response:
-        return design
-    rows: pd.DataFrame = design.table.rows.assign(**{design.spec.response.label: 0.0})
-    return replace(design, table=Table(rows, design.table.kept))
+    return design if design.has_response else _with_response(design, 0.0 * design.counts)
+
+
+def _with_response(design: Design, radians: Array) -> Design:
+    response = {design.spec.response.label: design.spec.units.from_radians(radians)}
+    return replace(design, table=Table(design.table.rows.assign(**response), design.table.kept))
 
 
 def _points(design: Design) -> Data:
     """Lures bear on no parameter, so here they split the points and not the cells."""
+    if design.is_even:
+        # Rounded, so that an error and its mirror image fall on one point.
+        design = _with_response(design, np.abs(wrap(design.headings)).round(14))
     observed, matrices = Observed.by_point(design), design.point_matrices
     lures, headings = _lures(matrices), np.angle(observed.resultant)
     shown = ~np.isnan(lures)

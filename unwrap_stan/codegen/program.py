@@ -22,6 +22,7 @@ def write_program(design: Design, priors: Priors) -> str:
         "likelihood": spec.family.likelihood,
         "is_axial": spec.family.folds > 1,
         "components": spec.family.components,
+        "is_even": design.is_even,
         "has_lures": bool(spec.lures),
         "mixed_by": mixed_by,
         "track": spec.track,

@@ -142,6 +142,12 @@ class Design:
         rows = pd.DataFrame({"cell": self.cells.of_row, "heading": wrap(self.headings)})
         return find_cells(rows, list(rows))
 
+    @property
+    def is_even(self) -> bool:
+        """Whether every direction is fixed at zero, so that a heading's sign has no bearing."""
+        own = (self.predictors[name] for name in self.spec.family.parameters_of(Kind.DIRECTION))
+        return not self.spec.lures and not any(p.coding or p.effects or p.offsets for p in own)
+
     @cached_property
     def point_matrices(self) -> Matrices:
         if self.points is self.cells:
