@@ -4,8 +4,8 @@
     python benchmarks/against_plain_stan.py tracks zebra.csv
 
 The measure is the least bulk ESS of the coefficients and SDs, per second of wall time, with both
-programs compiled already. The plain program starts at the pilot's mode, off the clock, and
-warms up for only 300 iterations. It runs once, and this package's figures are medians of 5 seeds.
+programs compiled already. The plain program starts at the pilot's mode, off the clock. It
+runs once, and this package's figures are medians of 5 seeds.
 """
 
 import argparse
@@ -74,13 +74,13 @@ def tracks_data(table, own):
 CASES = {"recall": (recall_model, recall_data), "tracks": (tracks_model, tracks_data)}
 
 
-def time_plain(case, table, model, chains):
+def time_plain(case, table, model, chains, warmup):
     source = backend.Source.read(Path(__file__).with_name("plain") / f"{case}.stan")
     executable, own = backend.compile_program(source, progress=True), model.stan_data
     data = CASES[case][1](table, own)
     start = {n.removeprefix("centre_"): x for n, x in own.items() if n.startswith("centre_b_")}
     start |= {"sd_mu": np.full(2, 0.1), "sd_kappa": 0.3, "sd_weight": 0.3, "sd_persistence": 0.3}
-    options = {"seed": 1, "chains": chains, "draws": 1000, "warmup": 300, "progress": True}
+    options = {"seed": 1, "chains": chains, "draws": 1000, "warmup": warmup, "progress": True}
     started = time.perf_counter()
     run = backend.sample(executable, data, [start] * chains, **options)
     seconds = time.perf_counter() - started
@@ -94,6 +94,7 @@ def main():
     parser.add_argument("case", choices=CASES)
     parser.add_argument("table")
     parser.add_argument("--chains", type=int, default=4)
+    parser.add_argument("--plain-warmup", type=int, default=1000, help="Stan's default")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", us.UnwrapWarning)
     table, build = pd.read_csv(arguments.table), CASES[arguments.case][0]
@@ -106,7 +107,9 @@ def main():
         seconds = time.perf_counter() - started
         rows = us.summary(fit).filter(regex="^(b|sd)_", axis=0)
         timings.append((seconds, rows.ess_bulk.min()))
-    *plain, means = time_plain(arguments.case, table, build(table), arguments.chains)
+    *plain, means = time_plain(
+        arguments.case, table, build(table), arguments.chains, arguments.plain_warmup
+    )
     found = {"unwrap-stan": np.median(timings, axis=0), "plain": plain}
     found = pd.DataFrame.from_dict(found, "index", columns=["seconds", "least bulk ESS"])
     speed = found["least bulk ESS"] / found.seconds
