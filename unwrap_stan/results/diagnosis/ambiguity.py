@@ -17,6 +17,7 @@ from unwrap_stan.spec.links import Kind
 
 LEAST_RIVAL_SHARE = 0.02
 MOST_TIED_TO_INSTANT = 0.5
+LEAST_OFTEN_CHANGING = 0.1
 
 
 def rival_peaks(fitted: Fitted) -> Iterator[Problem]:
@@ -58,6 +59,9 @@ def turns_tied_to_instant(fitted: Fitted) -> Iterator[Problem]:
     """A cue that changes every few rows shows only how large a turn is times how fast it is."""
     design, draws = fitted.design, fitted.some_draws(2000)
     if "b_instant" not in draws or "b_mu" not in draws:
+        return
+    X, before = design.matrices.X["mu"][design.cells.of_row], design.previous_row
+    if np.mean((X[before] != X).any(axis=1)[before >= 0]) < LEAST_OFTEN_CHANGING:
         return
     mu, instant = design.predictors["mu"], expit(draws["b_instant"][:, 0])
     tied = [
