@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -138,8 +137,7 @@ def _plans(design: Design, sizes: Mapping[str, Sequence[int]]) -> dict[tuple, pd
 def _simulated(spec: Spec, plan: pd.DataFrame, values: Values, seeds: list[int]) -> Design:
     planned = build_design(spec, read_table(spec, plan))
     table = simulate_table(planned, plan, values, np.random.default_rng(seeds))
-    rows = planned.table.rows.assign(**{spec.response.label: table[spec.response.label].array})
-    return build_design(spec, replace(planned.table, rows=rows))
+    return planned.with_response(table[spec.response.label].to_numpy())
 
 
 def _study(

@@ -27,7 +27,8 @@ def stan_data(
     if "N" in wanted:
         data |= by_row(design)
     data |= {f"mean_X_{name}": mean_row(design, name) for name in pilot.priors.tied}
-    data["prior_tie"] = np.array(TIE)
+    nu, _, scale = TIE.numbers
+    data["prior_tie"] = np.array([nu, scale])
     data |= {f"N_{grouping.name}": len(grouping) for grouping in design.groupings}
     for name, predictor in design.predictors.items():
         data |= _coefficients(predictor, pilot.priors)

@@ -1,6 +1,5 @@
 """The headings and the predictors as Stan data: by row, or summed into cells, points and steps."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import distinct_rows, sum_by
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.steps import Steps
-from unwrap_stan.design.table import Table
 from unwrap_stan.forward.families import Observed
 from unwrap_stan.pilot.nodes import Nodes
 
@@ -73,19 +71,15 @@ def _steps(steps: Steps) -> Data:
 
 def _with_headings(design: Design) -> Design:
     """A table with no response can still be fitted for its priors, which ignore these zeros."""
-    return design if design.has_response else _with_response(design, 0.0 * design.counts)
-
-
-def _with_response(design: Design, radians: Array) -> Design:
-    response = {design.spec.response.label: design.spec.units.from_radians(radians)}
-    return replace(design, table=Table(design.table.rows.assign(**response), design.table.kept))
+    return design if design.has_response else design.with_response(0.0 * design.counts)
 
 
 def _points(design: Design) -> Data:
     """Lures bear on no parameter, so here they split the points and not the cells."""
     if design.is_even:
         # Rounded, so that an error and its mirror image fall on one point.
-        design = _with_response(design, np.abs(wrap(design.headings)).round(14))
+        sizes = np.abs(wrap(design.headings)).round(14)
+        design = design.with_response(design.spec.units.from_radians(sizes))
     observed, matrices = Observed.by_point(design), design.point_matrices
     lures, headings = _lures(matrices), np.angle(observed.resultant)
     shown = ~np.isnan(lures)

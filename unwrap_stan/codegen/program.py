@@ -38,7 +38,7 @@ def write_program(design: Design, priors: Priors) -> str:
             dict.fromkeys(filter(None, [*(g.name for g in design.groupings), mixed_by]))
         ),
         "tied": [p for p in parameters if p.name in priors.tied],
-        "tie": f"student_t({TIE[0]:g}, 0, {TIE[1]:g})",
+        "tie": str(TIE),
         "parameters": parameters,
         "correlated": [g for p in parameters for g in p.groups if g.is_correlated],
     }

@@ -173,6 +173,11 @@ class Design:
         """By cell. For rows, use `.take(design.cells.of_row)`."""
         return self.encode(self.cells.rows)
 
+    def with_response(self, values: Array) -> "Design":
+        """With other headings, in the model's units. The coding does not depend on them."""
+        rows = self.table.rows.assign(**{self.spec.response.label: values})
+        return replace(self, table=replace(self.table, rows=rows))
+
     def coded_as(self, other: "Design") -> "Design":
         """These rows and levels, under the scaling and knots of a design with the same terms."""
 

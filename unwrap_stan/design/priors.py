@@ -24,8 +24,8 @@ from unwrap_stan.spec.links import Kind
 _FOR_ANGLES = ("circular_uniform", "von_mises", "normal", "constant")
 _FOR_LINES = (*(name for name, d in DISTRIBUTIONS.items() if d.twin), "constant")
 
-# The degrees of freedom and the scale of the Student t on the difference of two log kappas.
-TIE = (4.0, 1.0)
+# On the difference of two log kappas.
+TIE = Prior("student_t", (4.0, 0.0, 1.0))
 
 # Of the log odds between free modes. It is close to beta(4, 4) on the weight, and keeps a mode
 # from fading out, which would leave its direction and kappa adrift.
@@ -164,7 +164,7 @@ def priors_table(design: Design, priors: Priors) -> pd.DataFrame:
         rows[f"floor_{name}"] = (f"soft_floor({floor.limit:.4g})", "", "default", note)
     if priors.tied:
         note = f"on the differences between the logs of {', '.join(priors.tied)}"
-        rows["tie_kappa"] = (f"student_t({TIE[0]:g}, 0, {TIE[1]:g})", "", "default", note)
+        rows["tie_kappa"] = (str(TIE), "", "default", note)
     return pd.DataFrame.from_dict(rows, "index", columns=["prior", "unit", "source", "note"])
 
 

@@ -10,7 +10,6 @@ from unwrap_stan import backend
 from unwrap_stan.circular import Array
 from unwrap_stan.codegen.data import Data, stan_data
 from unwrap_stan.codegen.inits import starting_values
-from unwrap_stan.design.build import build_design
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.fitting.extra_data import read_extra_data
@@ -107,7 +106,4 @@ def _machinery(design: Design, generated: backend.Source) -> set[str]:
 
 
 def _with_random_headings(design: Design, rng: np.random.Generator) -> Design:
-    spec, table = design.spec, design.table
-    headings = rng.uniform(0, spec.units.turn, len(table.rows))
-    rows = table.rows.assign(**{spec.response.label: headings})
-    return build_design(spec, replace(table, rows=rows))
+    return design.with_response(rng.uniform(0, design.spec.units.turn, len(design.table.rows)))

@@ -59,7 +59,7 @@ class _Sampler:
 
         The density that they must follow is that of `alike_lpdf`.
         """
-        nu, scale = TIE
+        nu, _, scale = TIE.numbers
 
         def log_tie(logs: Array) -> Array:
             spread = 2 * len(logs) * logs.var(axis=0) / (nu * scale**2)
