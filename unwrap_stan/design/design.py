@@ -114,6 +114,12 @@ class Design:
         return [p.coding for p in self.predictors.values()] + [e.coding for e in self.effects]
 
     @property
+    def factors(self) -> list[Factor]:
+        """Those of the terms, and then the offsets."""
+        offsets = [offset for predictor in self.predictors.values() for offset in predictor.offsets]
+        return [factor for coding in self.codings for factor in coding.factors] + offsets
+
+    @property
     def groupings(self) -> list[Grouping]:
         """Those that have effects."""
         return list({e.grouping.name: e.grouping for e in self.effects}.values())

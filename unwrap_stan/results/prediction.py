@@ -254,9 +254,7 @@ def _read_new(design: Design, frame: pd.DataFrame, groups: str) -> pd.DataFrame:
     def is_given(column: str | None) -> bool:
         return column is None or column_name(frame, column) in frame
 
-    factors = [factor for coding in design.codings for factor in coding.factors]
-    factors += [offset for predictor in design.predictors.values() for offset in predictor.offsets]
-    names = [name for factor in factors for name, _ in factor.expression.uses]
+    names = [name for factor in design.factors for name, _ in factor.expression.uses]
     labels = [column for grouping in design.groupings for column in grouping.columns]
     by = [] if spec.family.by is None else [spec.family.by]
     for column in labels + by:

@@ -24,14 +24,8 @@ def columns_of(factors: Iterable[Factor]) -> list[str]:
     return list(dict.fromkeys(name for factor in factors for name, _ in factor.expression.uses))
 
 
-def factors_of(design: Design) -> list[Factor]:
-    """Those of the terms, and then the offsets."""
-    offsets = [offset for predictor in design.predictors.values() for offset in predictor.offsets]
-    return [factor for coding in design.codings for factor in coding.factors] + offsets
-
-
 def predictor_columns(design: Design) -> list[str]:
-    return columns_of(factors_of(design))
+    return columns_of(design.factors)
 
 
 def groupings_of(design: Design) -> list[Grouping]:

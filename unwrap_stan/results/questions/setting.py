@@ -26,7 +26,6 @@ from unwrap_stan.results.questions.displays import Displays
 from unwrap_stan.results.questions.grid import (
     check_fitted,
     columns_of,
-    factors_of,
     group_columns,
     groupings_of,
     is_discrete,
@@ -82,7 +81,7 @@ class Setting:
     def notes(self) -> list[str]:
         """What a reader of the table must know about how it was made."""
         origins = [offset for own in self.origins.values() for offset in own]
-        moving = [f for f in factors_of(self.design) if all(f is not o for o in origins)]
+        moving = [f for f in self.design.factors if all(f is not o for o in origins)]
         unnamed = [name for name in columns_of(moving) if name not in self.conditions]
         notes = {"averaged over": unnamed + ["the lures"] * bool(self.displays)}
         relative = {name: columns_of(own) for name, own in self.origins.items()}
