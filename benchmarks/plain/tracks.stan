@@ -32,7 +32,7 @@ model {
   vector[N] kappa = log1p_exp((b_kappa[1] + sd_kappa * z_kappa)[animal] + b_kappa[2] * cue);
   vector[N] persistence = log1p_exp(
     (b_persistence[1] + sd_persistence * z_persistence)[animal] + b_persistence[2] * cue);
-  real instant = inv_logit(b_instant[1]);
+  real instant = b_instant[1];
   vector[N] x = kappa .* cos(mu)
                 + persistence .* ((1 - instant) * cos(previous) + instant * cos(turned));
   vector[N] y = kappa .* sin(mu)
@@ -43,7 +43,7 @@ model {
     ~ normal(persistence_prior[1], persistence_prior[2]);
   target += sum(log_inv_logit(cumulative_sum(b_kappa) + 3));
   target += sum(log_inv_logit(cumulative_sum(b_persistence) + 3));
-  b_instant ~ logistic(0, 1);
+  b_instant ~ normal(0, 0.7);
   sd_mu ~ normal(0, pi() / 2);
   sd_kappa ~ normal(0, kappa_prior[2, 1] / 2);
   sd_persistence ~ normal(0, persistence_prior[2, 1] / 2);

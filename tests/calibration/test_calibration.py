@@ -18,7 +18,8 @@ STUDIES = 200
 def test_the_ranks_of_the_truth_are_uniform():
     p_values = {}
     for make_round in (glm_round, glmm_round):
-        ranks = pd.DataFrame(run_rounds(partial(rank_round, make_round), ROUNDS))
+        rounds = run_rounds(make_round.__name__, partial(rank_round, make_round), ROUNDS)
+        ranks = pd.DataFrame(rounds)
         for name, rank in ranks.items():
             # The second test sees a posterior that is too wide or too narrow.
             for view, values in (
@@ -33,7 +34,7 @@ def test_the_ranks_of_the_truth_are_uniform():
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
-    rows = pd.concat(run_rounds(run_study, STUDIES))
+    rows = pd.concat(run_rounds("sweep", run_study, STUDIES))
     rows.to_csv(path := tmp_path_factory.mktemp("sweep") / "rows.csv")
     print(f"\nEach study's results are in {path}")
     return rows

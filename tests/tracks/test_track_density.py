@@ -14,7 +14,7 @@ from unwrap_stan.forward.parameters import parameter_values
 from unwrap_stan.forward.track import Track
 
 pytestmark = pytest.mark.filterwarnings("ignore:Dropped")
-DRAW = {"b_mu": [2.8, 1.0], "b_kappa": [0.5], "b_persistence": [6.0], "b_instant": [-0.8]}
+DRAW = {"b_mu": [2.8, 1.0], "b_kappa": [0.5], "b_persistence": [6.0], "b_instant": [0.3]}
 
 
 def ragged(design="random"):
@@ -80,7 +80,7 @@ def test_the_long_run_is_the_stationary_distribution_of_the_steps(kappa, persist
 
 def test_simulated_tracks_are_those_of_the_model_whatever_the_order_of_the_rows():
     expected = walks(1, tracks=1500, steps=8)
-    values = {"b_mu[Intercept]": 2.8, "b_mu[cue]": 1, "b_instant[Intercept]": np.log(3 / 7)}
+    values = {"b_mu[Intercept]": 2.8, "b_mu[cue]": 1, "b_instant[Intercept]": 0.3}
     values |= {"b_kappa[Intercept]": np.log(np.e - 1), "b_persistence[Intercept]": 6}
     found = tracked(expected.drop(columns="heading")[::-1]).simulate(values, seed=1)[::-1]
     for second in (0, 3, 4, 7):

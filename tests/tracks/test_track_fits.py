@@ -12,7 +12,7 @@ from unwrap_stan.results.diagnosis.dependence import lag_correlation, neighbouri
 from unwrap_stan.results.diagnosis.residuals import central_values, residuals
 from unwrap_stan.results.storage import read_fit
 
-ROUNDS = 200
+ROUNDS = 500
 
 
 def tracked(table):
@@ -38,7 +38,7 @@ def test_the_posterior_holds_scipys_maximum_of_the_likelihood(design):
         names = ("b_mu", "b_kappa", "b_persistence", "b_instant")
         return -log_likelihood(dict(zip(names, np.split(x, [2, 3, 4]), strict=True)), table)
 
-    best = minimize(depth, [2.8, TURN, 0.5, 6, -0.8], method="L-BFGS-B").x[: len(rows)]
+    best = minimize(depth, [2.8, TURN, 0.5, 6, 0.3], method="L-BFGS-B").x[: len(rows)]
     assert (np.abs(wrap(rows["mean"] - best)) < rows.sd).all()
 
 
@@ -60,7 +60,7 @@ def test_a_cue_at_random_is_warned_of_until_instant_is_given():
     assert [problem.name for problem in us.diagnose(fit_quietly(tracked(table)))] == [
         "turn_or_instant"
     ]
-    priors = {"b_instant": "constant(10)"}
+    priors = {"b_instant": "constant(1)"}
     model = us.Model(*TRACKED, data=table, track="animal", priors=priors)
     turn = us.summary(model.fit(seed=1, progress=False)).loc["b_mu[cue]"]
     # The errors hardly change in one step, so the steps at a change of cue show the turn.
@@ -87,10 +87,7 @@ def test_the_zebras_correlation_is_taken_up_and_the_herd_is_warned_of():
 @pytest.mark.slow
 @pytest.mark.parametrize("design", ["between", "once", "random"])
 @pytest.mark.parametrize("simulate", [walks, wrapped_ar1])
-def test_intervals_for_a_cues_turn_cover_at_their_stated_rate(simulate, design, request):
-    if design == "random":
-        request.applymarker(pytest.mark.xfail(reason="the turn trades off against instant"))
-
+def test_intervals_for_a_cues_turn_cover_at_their_stated_rate(simulate, design):
     def covers(model, seed):
         # One chain places an interval's ends well enough, and the rounds are many.
         turns = fit_quietly(model, seed=seed, chains=1).posterior["b_mu"].to_numpy()[0, :, 1]
@@ -101,6 +98,6 @@ def test_intervals_for_a_cues_turn_cover_at_their_stated_rate(simulate, design, 
         table = simulate([2027, seed], design)
         return [covers(model, seed) for model in (tracked(table), us.Model(*TRACKED, data=table))]
 
-    found, naive = np.mean(run_rounds(both_cover, ROUNDS), axis=0)
+    found, naive = np.mean(run_rounds(f"{simulate.__name__}-{design}", both_cover, ROUNDS), axis=0)
     print(f"\n{simulate.__name__}, {design}: {found:.1%}, and {naive:.1%} if taken as independent")
     assert 0.90 <= found <= 0.98

@@ -14,7 +14,7 @@ WALK = {
     "b_mu": [2.8, TURN],
     "b_kappa": [np.log(np.e - 1)],
     "b_persistence": [6],
-    "b_instant": [-0.85],
+    "b_instant": [0.3],
 }
 
 

@@ -13,7 +13,7 @@ from track_studies import TRACKED, log_likelihood, walks
 import unwrap_stan as us
 from unwrap_stan.results.comparison import cross_validation
 
-TRUTH = {"b_mu": [2.8, 1], "b_kappa": [1], "b_persistence": [6], "b_instant": [-0.8]}
+TRUTH = {"b_mu": [2.8, 1], "b_kappa": [1], "b_persistence": [6], "b_instant": [0.3]}
 TIMED = {"track": "animal", "time": "second"}
 WITH_EFFECTS = ["heading ~ cue + (1 | animal)"]
 
@@ -59,7 +59,7 @@ def test_fitted_tracks_start_where_they_did_and_step_as_the_model_says(table):
     predicted = us.predict(fit)
     headings, first = flat(predicted["heading"]), is_first(table)
     assert_allclose(headings[:, first] - table.heading[first].to_numpy(), 0, atol=1e-9)
-    assert_allclose(predicted["instant"], 1 / (1 + np.exp(0.8)), rtol=1e-6)
+    assert_allclose(predicted["instant"], 0.3, rtol=1e-6)
     start, second = (((table.animal == 2) & (table.second == t)).argmax() for t in (0, 1))
     pull = softplus(1) * np.exp(2.8j) + softplus(6) * np.exp(1j * table.heading.iloc[start])
     uniform = stats.vonmises.cdf(np.angle(np.exp(1j * headings[:, second]) / pull), abs(pull))
@@ -69,7 +69,7 @@ def test_fitted_tracks_start_where_they_did_and_step_as_the_model_says(table):
 
 
 def test_a_new_table_is_walked_only_if_it_has_tracks_and_times(table):
-    truth = TRUTH | {"b_kappa": [np.log(np.e - 1)], "b_instant": [np.log(0.3 / 0.7)]}
+    truth = TRUTH | {"b_kappa": [np.log(np.e - 1)]}
     fit = fit_with(TRACKED, table, repeated(2000, **truth), **TIMED)
     others = walks(2, tracks=2000, steps=12).heading.to_numpy().reshape(2000, 12)
     times = pd.date_range("2024-03-01", periods=12, freq="s")

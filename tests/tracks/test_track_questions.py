@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from chosen_draws import fit_with, repeated
 from questions.brute_force import gap, mean_vector, means
-from scipy.special import expit
 from track_studies import walks
 
 import unwrap_stan as us
@@ -19,7 +18,7 @@ def test_the_table_of_long_run_resultants_matches_quadrature():
 
 
 def test_the_resultants_and_arcs_are_those_of_new_animals_after_a_long_walk():
-    b = {"mu": [2.8, 1], "kappa": [1], "persistence": [2, 2], "instant": [-1]}
+    b = {"mu": [2.8, 1], "kappa": [1], "persistence": [2, 2], "instant": [0.27]}
     sd = {"mu": 0.4, "kappa": 0.5, "persistence": 1}
     values = {f"b_{n}": b[n] for n in b} | {f"sd_{n}_animal": [sd[n]] for n in sd}
     formulas = (
@@ -38,7 +37,7 @@ def test_the_resultants_and_arcs_are_those_of_new_animals_after_a_long_walk():
     found = means(table, cue=1)
     expected = {
         "persistence": np.logaddexp(0, 4),
-        "instant": expit(-1),
+        "instant": 0.27,
         "resultant_within": np.cos(headings - mu).mean(),
         "resultant_pooled": abs(mean_vector(headings)),
     }

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.signal import lfilter
-from scipy.special import expit
 from studies import wrap
 
 TRACKED = ("heading ~ cue",)
@@ -58,7 +57,7 @@ def log_likelihood(draw, table):
     kappa, persistence = (
         np.logaddexp(0, draw[f"b_{name}"][0]) for name in ("kappa", "persistence")
     )
-    instant = expit(draw.get("b_instant", [0])[0])
+    instant = draw.get("b_instant", [0])[0]
     carried = np.exp(1j * pairs.heading_before) * (
         1 - instant + instant * np.exp(1j * (mu - before))
     )

@@ -14,6 +14,7 @@ from unwrap_stan.design.design import Predictor
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.design.priors import Assigned, Priors
 from unwrap_stan.pilot.block import coarsest_first
+from unwrap_stan.spec.links import Kind
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class GroupView(VectorView):
 @dataclass(frozen=True)
 class ParameterView(VectorView):
     link: str
+    is_log_odds: bool
     is_anchored: bool
     has_offset: bool
     floor: str
@@ -103,6 +105,7 @@ def parameter_view(predictor: Predictor, priors: Priors) -> ParameterView:
         **_vector(predictor.name, predictor.coding, predictor.angles, own, least=-np.inf),
         is_axial=predictor.folds > 1,
         link=predictor.link.stan_function,
+        is_log_odds=predictor.link.kind is Kind.WEIGHT,
         is_anchored=predictor.link.anchored,
         has_offset=bool(predictor.offsets),
         floor=f"soft_floor({floor.limit:.4g}, {floor.weight:.4g})" if floor else "",

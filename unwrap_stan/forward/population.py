@@ -106,8 +106,8 @@ class Expectations:
         """Each as draws by rows."""
         own = self.population.keeping(self.population.own, draws)
         typical = parameter_values(self.design, self.matrices, own)
-        kappas = self.design.spec.family.parameters_of(Kind.CONCENTRATION)
-        found = {("typical", name): typical[name] for name in kappas}
+        plain = self.design.spec.family.parameters_of(Kind.CONCENTRATION, Kind.SHARE)
+        found = {("typical", name): typical[name] for name in plain}
         found |= {("typical", name): x for name, x in self._shares(typical, draws).items()}
         vectors = {name: self._unit_vectors(typical[name]) for name in self.directions}
         for name in filter(self.population.varies, self.directions):

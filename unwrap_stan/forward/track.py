@@ -1,7 +1,7 @@
 """The density of a heading on a track, which is pulled toward mu and toward the one before."""
 
 import numpy as np
-from scipy.special import expit, i0e
+from scipy.special import i0e
 
 from unwrap_stan.circular import TAU, Array, kappa_to_resultant, resultant_slope, wrap
 from unwrap_stan.forward.density import Density, Observed, Score, Values
@@ -31,10 +31,10 @@ class Track(Density):
             "persistence": _carried(values),
         }
         if "instant" in values:
-            instant, turned = expit(values["instant"]), np.exp(1j * values["turn"])
+            instant, turned = values["instant"], np.exp(1j * values["turn"])
             old = values["persistence"] * np.exp(1j * (values["previous"] - values["mu"]))
             changes["turn"] = 1j * old * instant * turned
-            changes["instant"] = old * (turned - 1) * instant * (1 - instant)
+            changes["instant"] = old * (turned - 1)
         return {
             name: Score(
                 (np.conj(change) * surprise).real,
@@ -42,9 +42,6 @@ class Track(Density):
             )
             for name, change in changes.items()
         }
-
-    def shares(self, values: Values) -> dict[str, Array]:
-        return {"instant": expit(values["instant"])} if "instant" in values else {}
 
     def pull(self, values: Values) -> Array:
         """The sum of the two pulls, seen from mu."""
@@ -86,7 +83,7 @@ def _carried(values: Values) -> Array:
     previous = np.exp(1j * (values["previous"] - values["mu"]))
     if "instant" not in values:
         return previous
-    return previous * (1 + expit(values["instant"]) * (np.exp(1j * values["turn"]) - 1))
+    return previous * (1 + values["instant"] * (np.exp(1j * values["turn"]) - 1))
 
 
 def _holding(kappa: Array, persistence: Array, error: Array) -> Array:

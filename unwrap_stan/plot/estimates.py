@@ -31,7 +31,7 @@ _TITLES = {
     "resultant_pooled": "Pooled resultant length",
     "circular_sd": "Circular SD",
 }
-_UP_TO_ONE = ("resultant", "weight", "p_", "instant")
+_UP_TO_ONE = ("resultant", "weight", "p_")
 
 
 @dataclass(frozen=True)

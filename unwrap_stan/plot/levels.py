@@ -146,12 +146,12 @@ def _usual(own: Answers, directions: list[str]) -> list[str]:
     design = own.fitted.design
     if design.spec.family.by or any(design.predictors[n].effects for n in directions_of(design)):
         return directions
-    kappas = design.spec.family.parameters_of(Kind.CONCENTRATION)
-    names = [name for name in kappas if design.predictors[name].effects]
+    plain = design.spec.family.parameters_of(Kind.CONCENTRATION, Kind.SHARE)
+    names = [name for name in plain if design.predictors[name].effects]
     if any(
         design.predictors[name].effects for name in design.spec.family.parameters_of(Kind.WEIGHT)
     ):
-        names += [c.share for c in design.spec.family.components if c.share] or ["instant"]
+        names += [c.share for c in design.spec.family.components if c.share]
     return names
 
 

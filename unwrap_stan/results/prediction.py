@@ -227,7 +227,7 @@ class _Simulator:
 def _reported_names(design: Design) -> list[str]:
     """The family's parameters, with probabilities in place of those held as log odds."""
     family = design.spec.family
-    shares = [c.share for c in family.components if c.share] or family.parameters_of(Kind.WEIGHT)
+    shares = [c.share for c in family.components if c.share]
     return [name for name, kind in family.parameters.items() if kind is not Kind.WEIGHT] + shares
 
 

@@ -62,8 +62,8 @@ class Family:
     def mixes_rows(self) -> bool:
         return bool(self.components) and self.by is None
 
-    def parameters_of(self, kind: Kind) -> list[str]:
-        return [name for name, own in self.parameters.items() if own is kind]
+    def parameters_of(self, *kinds: Kind) -> list[str]:
+        return [name for name, own in self.parameters.items() if own in kinds]
 
 
 def _of_components(name: str, *components: Component, **more: Any) -> Family:
@@ -105,7 +105,7 @@ FAMILIES = {
 
 # What `track=` makes of the von Mises family.
 TRACKED = Family(
-    "von_mises", "track", _ONE_MODE | {"persistence": Kind.CONCENTRATION, "instant": Kind.WEIGHT}
+    "von_mises", "track", _ONE_MODE | {"persistence": Kind.CONCENTRATION, "instant": Kind.SHARE}
 )
 
 

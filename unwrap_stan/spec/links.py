@@ -17,6 +17,8 @@ class Kind(Enum):
     CONCENTRATION = "concentration"
     # Held as log odds, which keep their precision near 0 and 1, and reported as a probability.
     WEIGHT = "weight"
+    # Has a meaning at 0 and at 1. Real data lie at both, so it may pass them.
+    SHARE = "share"
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,15 @@ LINKS = {
             defaults=DefaultScales(
                 slope=1.5, sd=1.5, indicator=3, centre=(0, 1), centre_family="logistic"
             ),
+        ),
+        Link(
+            "identity",
+            Kind.SHARE,
+            "",
+            apply=np.positive,
+            slope=np.ones_like,
+            invert=np.positive,
+            defaults=DefaultScales(slope=0.35, sd=0.35, indicator=0.7, centre=(0, 0.7)),
         ),
     )
 }

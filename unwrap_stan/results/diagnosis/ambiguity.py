@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit
 
 from unwrap_stan.design.coefficients import b_coefficients
 from unwrap_stan.design.design import Design, Predictor
@@ -63,7 +62,7 @@ def turns_tied_to_instant(fitted: Fitted) -> Iterator[Problem]:
     X, before = design.matrices.X["mu"][design.cells.of_row], design.previous_row
     if np.mean((X[before] != X).any(axis=1)[before >= 0]) < LEAST_OFTEN_CHANGING:
         return
-    mu, instant = design.predictors["mu"], expit(draws["b_instant"][:, 0])
+    mu, instant = design.predictors["mu"], draws["b_instant"][:, 0]
     tied = [
         c.name
         for c, b, is_constant in zip(
@@ -77,9 +76,9 @@ def turns_tied_to_instant(fitted: Fitted) -> Iterator[Problem]:
         yield Problem(
             "turn_or_instant",
             f"The data hardly tell a small turn made at once from a large one made gradually, so "
-            f"the interval of {listing(tied, 3)} leans on the prior of instant, and may be too "
-            "narrow or off centre. If you know how fast the animals respond, give b_instant a "
-            "prior: constant(10) is at once, and constant(-10) gradually. Otherwise hold each "
+            f"the interval of {listing(tied, 3)} is wide and leans on the prior of instant. "
+            "If you know how fast the animals respond, give b_instant a prior: "
+            "constant(1) is at once, and constant(0) gradually. Otherwise hold each "
             "condition for longer, until the headings settle.",
         )
 
