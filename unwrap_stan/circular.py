@@ -52,8 +52,13 @@ def wrap(angles: ArrayLike, *, units: str | float = "radians", positive: bool = 
     """
     turn = turn_length(units)
     start = 0 if positive else -turn / 2
-    # A tiny negative remainder rounds up to a whole turn, which the second % removes.
-    return (np.asarray(angles, dtype=float) - start) % turn % turn + start
+    given = np.asarray(angles, dtype=float)
+    wrapped = np.asarray(given - turn * np.floor((given - start) / turn))
+    # The remainder is slower, so it is kept for those that rounding has left outside. A tiny
+    # negative one rounds up to a whole turn, which the second % removes.
+    outside = (wrapped < start) | (wrapped >= start + turn)
+    wrapped[outside] = (given[outside] - start) % turn % turn + start
+    return wrapped[()]
 
 
 def mean(

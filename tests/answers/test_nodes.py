@@ -8,7 +8,8 @@ from studies import SLOPE, fit_quietly, wrap
 
 import unwrap_stan as us
 from unwrap_stan.codegen.headings import by_cell
-from unwrap_stan.pilot import nodes
+from unwrap_stan.fitting.stand_ins import StandIns
+from unwrap_stan.pilot.nodes import AlongLine
 from unwrap_stan.pilot.quadrature import Line
 from unwrap_stan.results.storage import read_fit
 
@@ -23,6 +24,7 @@ def study(x, slope=2, eta=3, rise=1):
 
 STUDIES = {
     "even": study(lambda rng: rng.uniform(-1, 1, 2000)),
+    "large": study(lambda rng: rng.normal(0, 1, 50_000), slope=4),
     "steep": study(lambda rng: rng.uniform(-1, 1, 2000), slope=12),
     "skewed": study(lambda rng: rng.lognormal(0, 1, 2000), slope=0.5, rise=0.5),
     "outliers": study(lambda rng: np.r_[rng.normal(0, 1, 2000), -30, 45, 46], slope=0.4, rise=0.05),
@@ -60,8 +62,8 @@ def test_nodes_sum_polynomials_as_their_rows_do():
 def test_the_nodes_of_a_fit_match_the_rows_across_its_posterior(table):
     model = us.Model(*SLOPE, data=table)
     fit = fit_quietly(model)
-    count, shortcut = read_fit(fit).record.nodes, nodes.find_shortcut(model._design)
-    data = by_cell(model._design, shortcut.nodes_at(count, shortcut.line.reduced(count)))
+    count, shortcut = read_fit(fit).record.nodes, model._pilot.shortcuts[0]
+    data = by_cell(model._design, shortcut.nodes_at(count, shortcut.draft_line.reduced(count)))
     assert data["N_cells"] == count < 100
     cells = (data[f"cell_{name}"] for name in ("n", "direction", "resultant"))
     found = log_likelihood(fit.posterior, data["cell_X_mu"][:, 1], *cells)
@@ -73,16 +75,17 @@ def test_the_nodes_of_a_fit_match_the_rows_across_its_posterior(table):
 def test_nodes_that_fail_at_the_draws_give_way_to_the_exact_rows(monkeypatch):
     table = STUDIES["steep"][:300]
     expected = us.summary(fit_quietly(us.Model(*SLOPE, data=table)))
-    monkeypatch.setattr(nodes, "CHOOSING", np.inf)
+    monkeypatch.setattr(AlongLine, "tolerance", np.inf)
     fit = fit_quietly(us.Model(*SLOPE, data=table))
     assert read_fit(fit).record.nodes is None
     assert (np.abs(wrap(us.summary(fit)["mean"] - expected["mean"])) < 0.15 * expected.sd).all()
 
 
-def test_a_predictor_with_a_jump_gets_no_nodes():
-    model = us.Model("heading ~ I(x * (x > 0.3))", data=STUDIES["even"])
-    shortcut = nodes.find_shortcut(model._design)
-    assert shortcut.choose(model._pilot.draws_nearby(model._design, 10)) is None
+@pytest.mark.parametrize("name", ["even", "large"])
+def test_a_predictor_with_a_jump_gets_cells_of_its_own_and_no_nodes_between_them(name):
+    model = us.Model("heading ~ I(x * (x > 0.3))", data=STUDIES[name])
+    chosen = StandIns(model._design, model._pilot).nodes.points.matrices.X["mu"][:, 1]
+    assert np.isin(chosen, model.stan_data["cell_X_mu"][:, 1]).all()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Turns a program into an executable, once for each program and toolchain."""
 
 import os
+import re
 import zlib
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -34,9 +35,12 @@ class Executable:
     source: Source = field(repr=False)
     cmdstan: CmdStan = field(repr=False)
 
-    def environment(self) -> dict[str, str]:
-        """The environment to run it in. Chains are processes, with one thread each."""
-        return self.cmdstan.environment() | {"STAN_NUM_THREADS": "1"}
+    def environment(self, cores: int = 1) -> dict[str, str]:
+        """The environment to run one chain in. It gets threads only if they change no draw."""
+        has_fixed_slices = "reduce_sum_static" in self.source.code
+        has_free_slices = re.search(r"\breduce_sum\b", self.source.code)
+        threads = cores if has_fixed_slices and not has_free_slices else 1
+        return self.cmdstan.environment() | {"STAN_NUM_THREADS": str(threads)}
 
 
 def compile_program(source: Source, *, progress: bool) -> Executable:

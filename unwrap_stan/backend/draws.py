@@ -44,6 +44,11 @@ class Run:
     max_treedepth: int
     warmup: "Run | None" = None
 
+    @property
+    def pooled(self) -> dict[str, np.ndarray]:
+        """The variables, with the chains laid end to end."""
+        return {name: x.reshape(-1, *x.shape[2:]) for name, x in self.variables.items()}
+
 
 def read_run(
     files: Sequence[Path],

@@ -112,6 +112,7 @@ def _run_chains(
     options = settings.options
     echo = options.get("show_console", False)
     total = settings.chains * (settings.warmup_iterations + settings.draws)
+    at_once = min(settings.chains, options.get("parallel_chains", _cores()))
     reached, counting = [0] * settings.chains, threading.Lock()
 
     with progress_bar("Sampling", shown=progress and not echo, total=total) as bar:
@@ -127,9 +128,9 @@ def _run_chains(
         try:
             outcomes = run_jobs(
                 [Job(command, partial(on_line, chain)) for chain, command in enumerate(commands)],
-                env=executable.environment(),
+                env=executable.environment(max(1, _cores() // at_once)),
                 cwd=folder,
-                at_once=options.get("parallel_chains", _cores()),
+                at_once=at_once,
                 timeout=options.get("timeout"),
             )
         except JobFailed as failure:

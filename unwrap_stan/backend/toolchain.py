@@ -24,7 +24,6 @@ from unwrap_stan.errors import ToolchainError
 # The variables that make may see. Any other could change the flags without changing the key.
 _SETTINGS = ("CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "STANCFLAGS", "SDKROOT", "DEVELOPER_DIR")
 _SYSTEM = ("PATH", "OS", "SYSTEMROOT", "PROCESSOR_ARCHITECTURE")
-_OVERRIDES = ("PRECOMPILED_HEADERS=false",)
 
 # With no goal on the command line, CmdStan's makefile regenerates no dependency files.
 _QUESTION = """
@@ -83,10 +82,16 @@ def platform_name() -> str:
     return f"{sys.platform}-{platform.machine()}"
 
 
+def _overrides(cmdstan: CmdStan) -> list[str]:
+    """Every program gets threads, so that one header serves all, if CmdStan was built for them."""
+    has_threads = (cmdstan.home / "src/cmdstan/main_threads.o").exists()
+    return ["PRECOMPILED_HEADERS=false", *["STAN_THREADS=true"] * has_threads]
+
+
 def _settings_key(cmdstan: CmdStan, env: dict[str, str]) -> str:
     makefiles = [_stamp(cmdstan.home / name) for name in ("makefile", "make/local")]
     settings = [env.get(name) for name in _SETTINGS]
-    return storage.make_key(makefiles, settings, _OVERRIDES, _QUESTION, platform_name())
+    return storage.make_key(makefiles, settings, _overrides(cmdstan), _QUESTION, platform_name())
 
 
 def _stamps(tools: list[str], env: dict[str, str]) -> list[str]:
@@ -102,7 +107,7 @@ def _stamp(path: Path) -> str:
 
 
 def _ask_make(cmdstan: CmdStan, env: dict[str, str]) -> Toolchain:
-    make = [env.get("MAKE", "make"), "-s", "-f", "makefile", "-f", "-", *_OVERRIDES]
+    make = [env.get("MAKE", "make"), "-s", "-f", "makefile", "-f", "-", *_overrides(cmdstan)]
     if cmdstan.conda_prefix:
         # conda writes this as an absolute path without quotes, which a space would split.
         make.append("TBB_INC=../../include")

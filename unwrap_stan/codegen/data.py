@@ -11,8 +11,8 @@ from unwrap_stan.design.groups import Effects
 from unwrap_stan.design.priors import TIE, Assigned, Priors, mean_row
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids
 from unwrap_stan.pilot.block import block_diagonal
-from unwrap_stan.pilot.nodes import Nodes
 from unwrap_stan.pilot.pilot import Pilot
+from unwrap_stan.pilot.shortcut import Nodes
 
 
 def stan_data(

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.cells import distinct_rows, first_of_each, sum_by
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.steps import Steps
 from unwrap_stan.forward.families import Observed
-from unwrap_stan.pilot.nodes import Nodes
+from unwrap_stan.pilot.shortcut import Nodes
 
 Data = dict[str, Any]
 
@@ -87,7 +87,7 @@ def _points(design: Design) -> Data:
     own = design.points.rows["cell"].to_numpy()
     if design.spec.lures:
         own = distinct_rows(np.column_stack([*columns, *matrices.offset.values(), shown.any(1)]))
-    first, point = np.unique(own, return_index=True)[1], np.nonzero(shown)[0]
+    first, point = first_of_each(own), np.nonzero(shown)[0]
     return {
         "N_cells": len(first),
         "N_points": len(own),
@@ -118,7 +118,7 @@ def _mixed_by(design: Design, level: Array, prefix: str) -> Data:
     return {
         f"N_{name}": len(design.bond),
         f"{prefix}{name}": level + 1,
-        f"{prefix}first_{name}": np.unique(level, return_index=True)[1] + 1,
+        f"{prefix}first_{name}": first_of_each(level) + 1,
     }
 
 

@@ -1,10 +1,11 @@
-"""Starting values for a chain, spread around the pilot's mode."""
+"""Where a chain starts, and with what metric, from the pilot's mode."""
 
 import numpy as np
 
 from unwrap_stan.circular import Array
 from unwrap_stan.codegen.data import sd_limits
 from unwrap_stan.design.design import Design
+from unwrap_stan.pilot.block import coarsest_first
 from unwrap_stan.pilot.pilot import Pilot
 
 
@@ -32,3 +33,23 @@ def starting_values(design: Design, pilot: Pilot, rng: np.random.Generator) -> d
             z = np.linalg.solve(effects.folds * sd[:, None] * L, r.T).T
         inits[f"z_{name}"] = z
     return inits
+
+
+def starting_variances(design: Design, pilot: Pilot) -> Array:
+    """Roughly, of each unconstrained parameter, in the order that the program declares them.
+
+    Many levels fix an SD far more tightly than the rest. Until warm-up had learnt that, every
+    iteration would take hundreds of tiny steps.
+    """
+    variances = []
+    for name, predictor in design.predictors.items():
+        for effects in coarsest_first(predictor):
+            aids = pilot.effects[effects.name]
+            levels = aids.informed_levels
+            variances += [1 / (2 * levels + 1)[sd_limits(pilot.priors.of[f"sd_{effects.name}"])[0]]]
+            if effects.is_correlated:
+                row, column = np.tril_indices(len(levels), -1)
+                variances += [1 / (np.sqrt(levels[row] * levels[column]) + 4)]
+            variances += [np.ones(aids.mode.size)]
+        variances += [np.ones(pilot.coefficients[name].axes.shape[1])]
+    return np.concatenate([[], *variances])

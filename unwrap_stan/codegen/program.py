@@ -9,6 +9,11 @@ import jinja2
 from unwrap_stan.codegen.views import parameter_view
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.priors import TIE, Priors
+from unwrap_stan.pilot.cubature import can_weigh_cells
+
+# With fewer cells, or fewer for each group effect, handing out the slices costs what they gain.
+_LEAST_CELLS, _LEAST_CELLS_PER_EFFECT = 2000, 20
+_LEAST_CONTINUOUS = 100
 
 
 def write_program(design: Design, priors: Priors) -> str:
@@ -31,6 +36,7 @@ def write_program(design: Design, priors: Priors) -> str:
         "response_label": spec.response.label,
         "has_counts": spec.counts is not None,
         "collapse": spec.collapse,
+        "is_sliced": _gains_from_threads(design),
         "is_adaptive": spec.is_adaptive,
         "N": "N_cells" if spec.collapse else "N",
         "cell": "cell_" if spec.collapse else "",
@@ -45,6 +51,18 @@ def write_program(design: Design, priors: Priors) -> str:
     template = _environment().get_template("program.stan.jinja")
     return template.render(
         context, functions=_functions_used(template.render(context, functions=[]))
+    )
+
+
+def _gains_from_threads(design: Design) -> bool:
+    """Whether the likelihood is most of the work, and no shortcut is likely to shrink it."""
+    effects = sum(len(e.grouping) * len(e.coding) for e in design.effects)
+    return (
+        design.spec.collapse
+        and design.spec.family.likelihood == "von_mises"
+        and len(design.cells) >= max(_LEAST_CELLS, _LEAST_CELLS_PER_EFFECT * effects)
+        and sum(count > _LEAST_CONTINUOUS for count in design.distinct_numbers.values()) > 1
+        and not can_weigh_cells(design)
     )
 
 

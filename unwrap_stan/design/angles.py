@@ -30,7 +30,9 @@ def as_angles(spec: Spec, column: pd.Series) -> pd.Series:
             f"in {units.name}. Check the units, and set any code for missing to NaN. If the "
             "values are real, wrap them with us.circular.wrap."
         )
-    if set(angles[angles < 0]) in ({-9}, {-99}) and angles.max() > units.turn / 2:
+    negative = angles[angles < 0]
+    is_one_code = negative.min() == negative.max() and negative.min() in (-9, -99)
+    if is_one_code and angles.max() > units.turn / 2:
         raise DataError(
             f'Column "{name}" has {found(angles, angles < 0)}, and no other negative angle. If '
             "that is a code for missing, set it to NaN. If it is real, wrap the column with "

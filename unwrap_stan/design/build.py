@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import find_cells, sum_by
+from unwrap_stan.design.cells import find_cells, first_of_each, sum_by
 from unwrap_stan.design.checks import check_columns, check_levels
 from unwrap_stan.design.coding import code_terms
 from unwrap_stan.design.design import Design, Matrices, Predictor, counts_of
@@ -57,7 +57,7 @@ def _changes(matrices: Matrices, predictor: Predictor, first: Array, second: Arr
 def _check_one_weight_per_level(design: Design) -> None:
     assert design.bond is not None
     level, by = design.bond.index(design.cells.rows), design.bond.label
-    first = np.unique(level, return_index=True)[1][level]
+    first = first_of_each(level)[level]
     for name in design.spec.family.parameters_of(Kind.WEIGHT):
         predictor, text = design.predictors[name], design.spec.formulas[name].text
         if _changes(design.matrices, predictor, first, np.arange(len(level))):

@@ -25,18 +25,26 @@ class Cells:
 
 
 def find_cells(rows: pd.DataFrame, columns: Sequence[str]) -> Cells:
-    of_row = np.zeros(len(rows), dtype=np.intp)
-    if columns:
-        by_position = rows[list(columns)].reset_index(drop=True)
-        of_row = by_position.groupby(list(columns), observed=True, dropna=False).ngroup().to_numpy()
-    first = np.unique(of_row, return_index=True)[1]
-    return Cells(rows[list(columns)].iloc[first], of_row)
+    of_row = _kinds(rows[list(columns)].reset_index(drop=True))
+    return Cells(rows[list(columns)].iloc[first_of_each(of_row)], of_row)
 
 
 def distinct_rows(matrix: Array) -> Array:
     """For each row of a matrix, the number of its kind."""
-    frame = pd.DataFrame(matrix).rename(columns=str)
-    return find_cells(frame, list(frame.columns)).of_row
+    return _kinds(pd.DataFrame(matrix).rename(columns=str))
+
+
+def _kinds(rows: pd.DataFrame) -> Array:
+    if rows.columns.empty:
+        return np.zeros(len(rows), dtype=np.intp)
+    return rows.groupby(list(rows), observed=True, dropna=False).ngroup().to_numpy()
+
+
+def first_of_each(numbers: Array) -> Array:
+    """Where each whole number is first found, in the numbers' order."""
+    first = np.full(numbers.max(initial=-1) + 1, len(numbers))
+    np.minimum.at(first, numbers, np.arange(len(numbers)))
+    return first[first < len(numbers)]
 
 
 def sum_by(index: Array, values: Array, size: int = 0) -> Array:

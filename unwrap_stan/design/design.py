@@ -10,11 +10,9 @@ import pandas as pd
 from unwrap_stan.circular import Array, wrap
 from unwrap_stan.design.cells import Cells, find_cells
 from unwrap_stan.design.coding import Coding
+from unwrap_stan.design.columns import is_categorical
 from unwrap_stan.design.factors import Factor
-from unwrap_stan.design.groups import (
-    Effects,
-    Grouping,
-)
+from unwrap_stan.design.groups import Effects, Grouping
 from unwrap_stan.design.standardise import Standard
 from unwrap_stan.design.table import Table
 from unwrap_stan.design.tracks import PREVIOUS
@@ -123,6 +121,19 @@ class Design:
     def groupings(self) -> list[Grouping]:
         """Those that have effects."""
         return list({e.grouping.name: e.grouping for e in self.effects}.values())
+
+    @cached_property
+    def distinct_numbers(self) -> dict[str, int]:
+        """The columns that are only ever read as numbers, with about how many values each has.
+
+        The one with the most comes first.
+        """
+        rows = self.cells.rows.iloc[:: 1 + len(self.cells) // 10_000]
+        factors = [f for coding in self.codings for f in coding.factors if f.is_indicator]
+        labels = {name for factor in factors for name, _ in factor.expression.uses}
+        labels |= {name for grouping in self.groupings for name in grouping.columns}
+        numbers = [name for name in rows if name not in labels and not is_categorical(rows[name])]
+        return dict(sorted(((n, rows[n].nunique()) for n in numbers), key=lambda pair: -pair[1]))
 
     @cached_property
     def bond_of_row(self) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.cells import distinct_rows, first_of_each, sum_by
 from unwrap_stan.design.design import Design
 
 
@@ -38,7 +38,7 @@ class Steps:
         centre = np.angle(sum_by(step, previous))[step]
         unwrapped = centre + np.angle(previous * np.exp(-1j * centre))
         node = distinct_rows(np.column_stack([step, unwrapped]))
-        first_of_step, first_of_node = (np.unique(x, return_index=True)[1] for x in (step, node))
+        first_of_step, first_of_node = (first_of_each(x) for x in (step, node))
         return cls(
             pairs[first_of_step, 0],
             pairs[first_of_step, 1],

@@ -13,13 +13,13 @@ import numpy as np
 from unwrap_stan import backend
 from unwrap_stan.circular import Array
 from unwrap_stan.codegen.data import stan_data
-from unwrap_stan.codegen.inits import starting_values
+from unwrap_stan.codegen.inits import starting_values, starting_variances
 from unwrap_stan.codegen.program import names_in
 from unwrap_stan.design.design import Design
 from unwrap_stan.fitting.settings import Effort, Request
+from unwrap_stan.fitting.stand_ins import StandIns
 from unwrap_stan.forward.parameters import effects_root
 from unwrap_stan.pilot import turns as whole_turns
-from unwrap_stan.pilot.nodes import find_shortcut
 from unwrap_stan.pilot.pilot import Pilot
 from unwrap_stan.results.diagnosis import Health
 from unwrap_stan.results.fitted import Edit, Fitted, Record
@@ -28,6 +28,7 @@ from unwrap_stan.results.relabelling import relabelled
 from unwrap_stan.results.storage import data_hash
 
 _MOST_RUNS = 3
+_SETS_THE_METRIC = ("metric", "inv_metric", "fixed_param")
 
 
 def fit_generated(
@@ -39,23 +40,20 @@ def fit_generated(
     rng = np.random.default_rng(request.seed)
     inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
     wanted = known_variables(design) or {"kappa"}
-    shortcut = None if pilot.is_prior_only else find_shortcut(design)
-    nodes = None
-    if shortcut:
-        nodes = shortcut.choose(pilot.draws_nearby(design, shortcut.affordable_draws()))
+    stand_ins = StandIns(design, pilot)
+    is_metric_given = any(request.options.get(name) is not None for name in _SETS_THE_METRIC)
+    metric = {} if is_metric_given else {"inv_metric": starting_variances(design, pilot)}
     for attempt in itertools.count():
         if attempt and request.progress:
             print("Sampling again with more care.", file=sys.stderr)
-        settings = effort.settings(request)
+        settings, nodes = effort.settings(request), stand_ins.nodes
         data = stan_data(design, pilot, turns, names_in(program), nodes)
+        options = settings | metric if design.effects else settings
         run = backend.sample(
-            executable, data, inits, progress=request.progress, keep=wanted.__contains__, **settings
+            executable, data, inits, progress=request.progress, keep=wanted.__contains__, **options
         )
-        if shortcut and nodes:
-            extremes = _with_extremes(run, shortcut.affordable_draws())
-            if not shortcut.accepts(nodes, extremes):
-                nodes = shortcut.choose(extremes, more_than=nodes.count) if not attempt else None
-                continue
+        if not stand_ins.stood(run):
+            continue
         omitted, more_turns = check_turns(design, run, turns)
         if not pilot.is_prior_only:
             run = replace(run, variables=relabelled(design, pilot.priors, run.variables))
@@ -71,26 +69,11 @@ def fit_generated(
     return fitted, health
 
 
-def _with_extremes(run: backend.Run, count: int) -> dict[str, Array]:
-    """Some draws: the most and least probable, those at each coefficient's ends, and a spread."""
-    draws = {name: x.reshape(-1, *x.shape[2:]) for name, x in run.variables.items()}
-    own = [x for name, x in draws.items() if name.startswith(("b_", "sd_"))]
-    # An intercept's ends matter less than a slope's, so the last columns come first.
-    columns = np.column_stack([*own, run.stats["lp"].ravel()])[:, ::-1]
-    ends = np.column_stack([columns.argmin(axis=0), columns.argmax(axis=0)]).ravel()
-    spread = np.linspace(0, len(columns) - 1, count).astype(int)
-    chosen = list(dict.fromkeys([*ends[: 4 * count], *spread]))[
-        : max(count, len(ends[: 4 * count]))
-    ]
-    return {name: x[chosen] for name, x in draws.items()}
-
-
 def check_turns(
     design: Design, run: backend.Run, turns: Mapping[str, Array]
 ) -> tuple[dict[str, float], dict[str, Array]]:
     """By group term, the density that its turns left out, and better turns where there are any."""
-    omitted, better = {}, {}
-    pooled = {name: x.reshape(-1, *x.shape[2:]) for name, x in run.variables.items()}
+    omitted, better, pooled = {}, {}, run.pooled
     for effects in design.effects:
         if (name := effects.name) in turns:
             some = {variable: x[:: -(-len(x) // 100)] for variable, x in pooled.items()}

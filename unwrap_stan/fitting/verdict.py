@@ -15,6 +15,7 @@ from unwrap_stan.circular import TAU, Array
 from unwrap_stan.codegen.data import Data
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.errors import StanError, listing
+from unwrap_stan.forward.blocks import take_draws, telling_draws
 from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
 from unwrap_stan.results.posterior import known_variables, lacking_variables
@@ -49,12 +50,12 @@ class Probe:
         """At evenly spaced draws, and at those where a coefficient is least or greatest."""
         known, lacking = known_variables(design), lacking_variables(design, run.variables)
         names = {*parameters, *known.keys() - lacking} & run.variables.keys()
-        pooled = {name: np.concatenate(run.variables[name]) for name in names}
+        pooled = {name: x for name, x in run.pooled.items() if name in names}
         b = [pooled[name] for name in known if name.startswith("b_") and name not in lacking]
-        extremes = [i for x in b for i in (*x.argmin(axis=0), *x.argmax(axis=0))]
-        spaced = np.linspace(0, count_draws(pooled) - 1, _EVENLY_SPACED, dtype=int)
-        chosen = np.unique([*spaced, *extremes[:_MOST_EXTREMES]])
-        return cls(design, executable, parameters, data, {n: x[chosen] for n, x in pooled.items()})
+        columns = np.column_stack([np.empty((count_draws(pooled), 0)), *b])
+        least = _EVENLY_SPACED + min(2 * columns.shape[1], _MOST_EXTREMES)
+        chosen = telling_draws(columns, _MOST_EXTREMES, least)
+        return cls(design, executable, parameters, data, take_draws(pooled, chosen))
 
     @cached_property
     def prior(self) -> Array:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from unwrap_stan.circular import Array
 from unwrap_stan.forward.parameters import Draws
 
@@ -15,5 +17,13 @@ def blocks(count: int, numbers_each: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def take_draws(draws: Draws, part: slice) -> dict[str, Array]:
+def take_draws(draws: Draws, part: slice | Array) -> dict[str, Array]:
     return {name: values[part] for name, values in draws.items()}
+
+
+def telling_draws(columns: Array, most_ends: int, least: int) -> Array:
+    """Draws to check a claim at: where each column is least and greatest, the first columns
+    first, and then evenly spaced ones until there are `least`."""
+    ends = np.column_stack([columns.argmin(axis=0), columns.argmax(axis=0)]).ravel()[:most_ends]
+    chosen = dict.fromkeys([*ends, *np.linspace(0, len(columns) - 1, least, dtype=int)])
+    return np.array(list(chosen)[: max(least, len(set(ends)))])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from unwrap_stan.circular import Array, kappa_to_resultant
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.forward.density import Values
 from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
@@ -28,7 +29,7 @@ def with_components(design: Design, draws: Draws, *, given_headings: bool) -> Dr
     if given_headings:
         log_shares = Levels(design).log_membership(draws, slice(0, count))
     else:
-        rows = np.unique(design.bond_of_row, return_index=True)[1]
+        rows = first_of_each(design.bond_of_row)
         values = parameter_values(design, design.row_matrices(rows), draws)
         log_shares = Mixture(design.spec.family).log_weights(values)
     shares, shape = np.exp(log_shares), (count_draws(draws), count)

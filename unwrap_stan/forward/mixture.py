@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.forward.density import Density, Observed, Score, Values
 from unwrap_stan.forward.von_mises import Uniform, VonMises
 from unwrap_stan.spec.families import Component, Family
@@ -55,7 +56,7 @@ class Mixture(Density):
     def membership(self, observed: Observed, values: Values) -> Array:
         """The probability of each component, given the headings."""
         belonging, owners = self._belonging(observed, values), [p.component for p in self.parts]
-        return np.add.reduceat(belonging, np.unique(owners, return_index=True)[1])
+        return np.add.reduceat(belonging, first_of_each(np.array(owners)))
 
     def scores(self, observed: Observed, values: Values) -> dict[str, Score]:
         sums: dict[str, list[Array]] = {}

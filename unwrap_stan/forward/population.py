@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unwrap_stan.circular import Array, kappa_to_resultant
-from unwrap_stan.design.cells import distinct_rows
+from unwrap_stan.design.cells import distinct_rows, first_of_each
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.forward.families import Values, density_of
 from unwrap_stan.forward.long_run import long_run_resultant
@@ -140,7 +140,7 @@ class Expectations:
         """
         if tuple(names) not in self._kinds:
             kind = distinct_rows(self._inputs(names))
-            first = np.unique(kind, return_index=True)[1]
+            first = first_of_each(kind)
             self._kinds[tuple(names)] = self.matrices.take(first), kind
         matrices, kind = self._kinds[tuple(names)]
         centres, spreads = self.population.predictors(names, matrices, draws)

@@ -50,6 +50,12 @@ class EffectAids:
         """The covariance of each level's effects, given its data and the pilot's covariance."""
         return np.linalg.inv(self.info + np.linalg.inv(self.covariance))
 
+    @property
+    def informed_levels(self) -> Array:
+        """For each SD, how many exactly known levels would say as much about it as the data do."""
+        unexplained = np.diagonal(self.doubt, axis1=1, axis2=2) / np.diag(self.covariance)
+        return np.sum((1 - unexplained) ** 2, axis=0)
+
 
 def coefficient_aids(
     block: Block, theta: Array, scores: Mapping[str, Score], covariances: Covariances

@@ -14,9 +14,11 @@ from unwrap_stan.errors import DataError
 from unwrap_stan.forward.families import Observed, Values, density_of
 from unwrap_stan.pilot.aids import CoefficientAids, EffectAids, coefficient_aids, effect_aids
 from unwrap_stan.pilot.block import Block, blocks_of
+from unwrap_stan.pilot.cubature import Cubature, can_weigh_cells
 from unwrap_stan.pilot.mode import Mode, starting_covariances
-from unwrap_stan.pilot.nodes import Points, pilot_points
+from unwrap_stan.pilot.nodes import AlongLine, find_line, pilot_points
 from unwrap_stan.pilot.rough import Peak, rough_fit
+from unwrap_stan.pilot.shortcut import Points, Shortcut
 from unwrap_stan.pilot.start import start_at_values
 from unwrap_stan.pilot.turns import turns_for_pilot
 from unwrap_stan.spec.families import FAMILIES
@@ -30,13 +32,15 @@ _MOST_ABOVE_USUAL = 30
 class Pilot:
     """`coefficients` go by parameter and `effects` by group term. The highest peak is first.
 
-    The aids for effects on an axis are those for the doubled effects.
+    The aids for effects on an axis are those for the doubled effects. `shortcuts` are in the
+    order in which to try them.
     """
 
     priors: Priors
     coefficients: Mapping[str, CoefficientAids]
     effects: Mapping[str, EffectAids]
     peaks: tuple[Peak, ...]
+    shortcuts: tuple[Shortcut, ...] = ()
 
     @property
     def is_prior_only(self) -> bool:
@@ -52,7 +56,7 @@ class Pilot:
                 turns[name] = turns_for_pilot(self.effects[name], effects.angles, limits, margin)
         return turns
 
-    def draws_nearby(self, design: Design, count: int, widening: float = 2) -> dict[str, Array]:
+    def draws_nearby(self, design: Design, count: int, widening: float) -> dict[str, Array]:
         """Coefficients and effects, spread this much more widely than the expected posterior."""
         rng, draws = np.random.default_rng(0), {}
         for name, aids in self.coefficients.items():
@@ -71,7 +75,8 @@ def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
     """Unless `priors` are given, the defaults are scaled to the data."""
     if design.spec.family.folds > 1:
         doubled = priors and priors.with_angles_times(2)
-        return _on_doubled_angles(design, lambda own: run_pilot(own, doubled))
+        pilot = _on_doubled_angles(design, lambda own: run_pilot(own, doubled))
+        return _with_shortcuts(pilot, design, find_line(design)) if pilot.peaks else pilot
     if not design.has_response:
         return prior_pilot(design, resolve_priors(design, {}))
     if not design.predictors:
@@ -81,11 +86,17 @@ def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
             f"Every value of {design.spec.response.label} is the same, so there is no scatter "
             "from which to estimate kappa."
         )
-    for points, is_accurate in pilot_points(design):
+    along = find_line(design)
+    for points, is_accurate in pilot_points(design, along):
         pilot = _pilot_on(design, points, priors)
         if is_accurate(pilot.draws_nearby(design, 1, widening=0)):
             break
-    return pilot
+    return _with_shortcuts(pilot, design, along)
+
+
+def _with_shortcuts(pilot: Pilot, design: Design, along: AlongLine | None) -> Pilot:
+    cubature = Cubature(design, along.exact) if along and can_weigh_cells(design) else None
+    return replace(pilot, shortcuts=tuple(filter(None, [along, cubature])))
 
 
 def _pilot_on(design: Design, points: Points, priors: Priors | None) -> Pilot:

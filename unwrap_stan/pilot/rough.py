@@ -17,8 +17,8 @@ from unwrap_stan.forward.families import Observed, density_of
 from unwrap_stan.pilot.block import Block, blocks_of
 from unwrap_stan.pilot.components import Start, mixture_starts
 from unwrap_stan.pilot.mode import Mode, starting_covariances
-from unwrap_stan.pilot.nodes import Points
 from unwrap_stan.pilot.search import slope_peaks
+from unwrap_stan.pilot.shortcut import Points
 from unwrap_stan.pilot.start import pooled_kappa, start_at_values, start_direction
 from unwrap_stan.spec.links import LINKS, Kind
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unwrap_stan.circular import Array, resultant_to_kappa, wrap
-from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.cells import distinct_rows, first_of_each, sum_by
 from unwrap_stan.design.groups import Effects
 from unwrap_stan.forward.families import Observed
 from unwrap_stan.pilot.block import Block, Covariances, factorise, information
@@ -80,7 +80,7 @@ def _search_level_slopes(
     if not slopes or r[:, : effects.angles].any():
         return
     pool = distinct_rows(np.column_stack([level, Z[:, : effects.angles]]))
-    owner = level[np.unique(pool, return_index=True)[1]]
+    owner = level[first_of_each(pool)]
     tries = np.linspace(-5, 5, 21)
     for k in slopes:
         x = Z[:, k] / effects.scale[k]

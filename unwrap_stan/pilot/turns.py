@@ -24,15 +24,13 @@ def turns_for_pilot(aids: EffectAids, angles: int, sd_limit: Array, margin: floa
     correlation = aids.covariance / np.outer(sd, sd)
 
     # An SD is unsure where there are few levels, or where their data say little about it.
-    doubt = aids.doubt
-    informed = np.sum((1 - np.diagonal(doubt, axis1=1, axis2=2) / sd**2) ** 2, axis=0)
-    unsure = 1.5 / np.sqrt(2 * informed + 0.5) + 0.15 * sd
+    unsure = 1.5 / np.sqrt(2 * aids.informed_levels + 0.5) + 0.15 * sd
     sds = np.minimum(margin * sd * np.exp(unsure * rng.standard_normal((draws, size))), sd_limit)
     kept = rng.uniform(0.7, 1, (draws, 1, 1))
     roots = sds[:, :, None] * np.linalg.cholesky(kept * correlation + (1 - kept) * np.eye(size))
 
     noise = rng.standard_normal((2, draws, levels, size))
-    fitted = aids.mode + np.einsum("jab,djb->dja", np.linalg.cholesky(doubt), noise[0])
+    fitted = aids.mode + np.einsum("jab,djb->dja", np.linalg.cholesky(aids.doubt), noise[0])
     fresh = noise[1] @ roots.swapaxes(1, 2)
     return needed_turns(
         roots, np.concatenate([fitted, fresh], axis=1), angles, np.zeros((1, size), int)

@@ -63,7 +63,8 @@ class Record:
     `omitted_turns` is, by group term, the error that the wrapped normal's sum left.
     `edit` is None for a generated program, and otherwise the verdict on the user's file.
     `request` is what `fit` was asked for, and `sampler` what its last run used.
-    `nodes` is how many stood in for each set of rows, or None if the likelihood was exact.
+    `nodes` is how many stood in for each set of rows, or for all of them under cubature. It is
+    None if the likelihood was exact.
     """
 
     program: str

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.blocks import blocks
@@ -57,7 +58,7 @@ def membership(fit: Fit) -> pd.DataFrame:
 
 def _by_row(design: Design, draws: Draws) -> Array:
     mixture, point = Mixture(design.spec.family), design.points.of_row
-    rows = np.unique(point, return_index=True)[1]
+    rows = first_of_each(point)
     shares = np.empty((len(mixture.components), len(rows)))
     for block, observed, values in alike_rows(design, draws, rows, Observed.singly(design)):
         shares[:, block] = mixture.membership(observed, values).mean(axis=-1)

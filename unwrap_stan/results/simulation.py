@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.coefficients import level_coefficients, population_coefficients
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.table import column_name
@@ -79,7 +80,7 @@ def _simulate_headings(
         return walk(by_row, design.previous_row, None, rng)[0]
     if isinstance(density, Mixture) and design.bond:
         level = np.repeat(design.bond_of_row, design.counts)
-        weights = np.exp(density.log_weights(by_row))[..., np.unique(level, return_index=True)[1]]
+        weights = np.exp(density.log_weights(by_row))[..., first_of_each(level)]
         by_row[COMPONENT] = choose(weights, weights.shape[1:], rng)[:, level]
     return density.random(by_row, (1, len(cells)), rng)[0]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import distinct_rows
+from unwrap_stan.design.cells import distinct_rows, first_of_each
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, listing, warn
 from unwrap_stan.results.arviz_groups import require_posterior, row_log_densities
@@ -188,7 +188,7 @@ def _by_row(fitted: Fitted) -> Array:
     # Headings are often rounded, and equal ones in a cell need the work only once.
     if fitted.record.has_models_likelihood:
         kinds = distinct_rows(np.column_stack([design.cells.of_row, design.headings]))
-    rows = np.unique(kinds, return_index=True)[1]
+    rows = first_of_each(kinds)
 
     def score(some: Array) -> Array:
         results = np.empty((3, len(some)))

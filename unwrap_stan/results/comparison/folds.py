@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.columns import without_blanks
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.groups import learn_grouping
@@ -92,7 +93,7 @@ def _require_whole_bonds(folds: Folds, design: Design) -> None:
             )
     elif by is not None and not folds.is_by_row:
         level = design.bond_of_row
-        if (fold != fold[np.unique(level, return_index=True)[1]][level]).any():
+        if (fold != fold[first_of_each(level)][level]).any():
             raise UnwrapError(
                 f"Each {by} keeps one component, so a group cannot hold part of one. Give "
                 f'by="{by}" or a group that holds each whole, or leave by out to go by row.'

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.cells import distinct_rows, first_of_each, sum_by
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.groups import Effects, Grouping
 from unwrap_stan.forward.families import Observed, density_of
@@ -138,7 +138,7 @@ def split_design(design: Design, of_row: Array, wanted: Array, counts: Array) ->
     """The wanted folds, in their order. Each row has the number of its fold, and its count."""
     # A point can span folds, as it does when the model knows nothing of the animals.
     piece_of_row = distinct_rows(np.column_stack([of_row, design.points.of_row]))
-    first = np.unique(piece_of_row, return_index=True)[1]
+    first = first_of_each(piece_of_row)
     cell_of_piece, fold_of_piece = design.cells.of_row[first], of_row[first]
     one = Observed.singly(design)
     n, resultant = (sum_by(piece_of_row, counts * x) for x in (one.n, one.resultant))

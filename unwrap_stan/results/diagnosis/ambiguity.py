@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.coefficients import b_coefficients
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.design.priors import condition_means, conditions_of
@@ -115,7 +116,7 @@ def undetermined_directions(fitted: Fitted) -> Iterator[Problem]:
 
 def condition_labels(design: Design, predictor: Predictor) -> list[str]:
     """Such as "light is on", for each condition. Empty if there is only one."""
-    first = np.unique(conditions_of(design, predictor), return_index=True)[1]
+    first = first_of_each(conditions_of(design, predictor))
     indicators = predictor.coding.columns[: predictor.coding.indicators]
     names = sorted({name for column in indicators for name in column.variables})
     rows = design.cells.rows.iloc[first]

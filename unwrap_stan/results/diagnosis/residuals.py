@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from unwrap_stan.circular import Array, near_mean, wrap
-from unwrap_stan.design.cells import distinct_rows, sum_by
+from unwrap_stan.design.cells import distinct_rows, first_of_each, sum_by
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.priors import conditions_of
 from unwrap_stan.forward.families import Observed, Values, density_of
@@ -42,7 +42,7 @@ def central_values(fitted: Fitted) -> dict[str, Array]:
     on_track = design.spec.track is not None
     matrices = design.point_matrices if on_track else design.matrices
     index = (design.points if on_track else design.cells).of_row
-    draws = fitted.some_draws(int(np.clip(1e6 // (index.max() + 1), 4, 200)))
+    draws = fitted.some_draws(int(np.clip(1e6 // (index.max() + 1), 2, 200)))
     means = {}
     for name, values in parameter_values(design, matrices, draws).items():
         predictor = design.predictors.get(name)
@@ -68,16 +68,19 @@ def residuals(design: Design, values: Values) -> Array:
 def _identical_headings(design: Design) -> Iterator[Problem]:
     """Levels, or else conditions, with more ties than the ties elsewhere can explain."""
     predictor, of_row = next(iter(design.predictors.values())), design.cells.of_row
-    condition = conditions_of(design, predictor)
+    condition, headings = conditions_of(design, predictor), wrap(design.headings).round(9)
     splits = [
         (design.matrices.level[g.name], [f"{g.label} is {label}" for label in g.labels])
         for g in design.groupings
     ] or [(condition, condition_labels(design, predictor))]
     for level, labels in splits:
         pool = distinct_rows(np.column_stack([level, condition]))[of_row]
-        tie = distinct_rows(np.column_stack([pool, wrap(design.headings).round(9)]))
-        level_of_pool = level[of_row][np.unique(pool, return_index=True)[1]]
-        level_of_tie = level[of_row][np.unique(tie, return_index=True)[1]]
+        first = first_of_each(pool)
+        if sum_by(level[of_row], headings != headings[first][pool]).all():
+            continue
+        tie = distinct_rows(np.column_stack([pool, headings]))
+        level_of_pool = level[of_row][first]
+        level_of_tie = level[of_row][first_of_each(tie)]
         pooled, tied = sum_by(pool, design.counts), sum_by(tie, design.counts)
         pairs, ties = (
             sum_by(level_of_pool, pooled * (pooled - 1)),

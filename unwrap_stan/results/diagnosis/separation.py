@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import i0e
 
 from unwrap_stan.circular import Array, wrap
-from unwrap_stan.design.cells import distinct_rows
+from unwrap_stan.design.cells import distinct_rows, first_of_each
 from unwrap_stan.forward.mixture import Mixture
 from unwrap_stan.forward.parameters import parameter_values
 from unwrap_stan.results.diagnosis.problem import Problem
@@ -31,7 +31,7 @@ def unseparated_modes(fitted: Fitted) -> Iterator[Problem]:
         return
     matrices = design.matrices
     kinds = distinct_rows(np.column_stack([*matrices.X.values(), *matrices.offset.values()]))
-    cells = np.unique(kinds, return_index=True)[1]
+    cells = first_of_each(kinds)
     typical = {name: x for name, x in fitted.some_draws(400).items() if name.startswith("b_")}
     values = parameter_values(
         design, matrices.take(cells[:: -(-len(cells) // _MOST_CELLS)]), typical

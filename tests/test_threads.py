@@ -1,0 +1,76 @@
+"""Rows that do not collapse are summed in fixed slices, which threads can share."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from studies import fit_quietly
+
+import unwrap_stan as us
+from unwrap_stan import backend
+from unwrap_stan.backend import sampling
+
+FORMULAS = ("heading ~ x + w + (1 + x | animal)", "kappa ~ w + (1 | animal)")
+SHORT = {"chains": 1, "draws": 10, "warmup": 20, "max_treedepth": 4}
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(1)
+    (x, w), animal = rng.standard_normal((2, 2011)), rng.integers(8, size=2011)
+    heading = rng.vonmises(3 + 0.5 * x - 0.3 * w + animal / 8, 4)
+    return pd.DataFrame({"heading": heading, "x": x, "w": w, "animal": animal})
+
+
+def test_the_slices_sum_to_scipys_likelihood(table):
+    model = us.Model(*FORMULAS, data=table)
+    assert "reduce_sum_static" in model.stan_code
+    executable = backend.compile_program(backend.Source(model.stan_code), progress=False)
+    data = model.stan_data
+    run = backend.sample(executable, data, None, seed=1, progress=False, sig_figs=18, **SHORT)
+    draw = {name: x[-1] for name, x in run.pooled.items()}
+    joint, prior = (backend.log_prob(executable, data | {"prior_only": k}, [draw]) for k in (0, 1))
+    x, w, animal = (table[name].to_numpy() for name in ("x", "w", "animal"))
+    b, r = draw["b_mu"], draw["r_mu_animal"][animal]
+    mu = b[0] + r[:, 0] + (b[1] + r[:, 1]) * x + b[2] * w
+    eta = draw["b_kappa"][0] + draw["b_kappa"][1] * w + draw["r_kappa_animal"][animal, 0]
+    expected = stats.vonmises.logpdf(table.heading, np.logaddexp(0, eta), mu).sum()
+    assert joint - prior == pytest.approx([expected], rel=1e-9)
+
+
+def test_a_seed_gives_the_same_draws_on_any_number_of_cores(table, monkeypatch, tmp_path):
+    draws = []
+    for cores in (1, 3):
+        monkeypatch.setattr(sampling, "_cores", lambda cores=cores: cores)
+        folder = tmp_path / str(cores)
+        fit = fit_quietly(us.Model(*FORMULAS, data=table), output_dir=folder, sig_figs=18, **SHORT)
+        assert f"num_threads = {cores}" in next(folder.glob("*/chain-1.csv")).read_text()
+        draws.append(fit.posterior["b_mu"].to_numpy())
+    assert np.ptp(draws[0], axis=1).all()
+    np.testing.assert_array_equal(*draws)
+
+
+@pytest.mark.parametrize(
+    ("formulas", "options"),
+    [
+        (("heading ~ x + offset(w) + (1 | animal)",), {"links": {"mu": "arctan"}}),
+        (("heading ~ 0", "kappa ~ x + w + offset(x / 9) + (1 | animal)"), {}),
+        (("heading ~ x + w + (1 | animal)",), {"family": "axial"}),
+        (("heading ~ bs(x, df=12) + bs(w, df=12)",), {"links": {"kappa": "log"}}),
+        (FORMULAS, {"parameterization": "non_centred"}),
+    ],
+)
+def test_sliced_programs_are_valid_and_get_all_their_data(table, formulas, options):
+    model = us.Model(*formulas, data=table, **options)
+    assert "reduce_sum_static" in model.stan_code
+    declared = backend.declarations(backend.Source(model.stan_code), progress=False)
+    assert set(declared.data) == set(model.stan_data)
+
+
+def test_rows_that_collapse_keep_the_plain_program(table):
+    for formula, rows in (
+        ("heading ~ x + w", table),
+        ("heading ~ x + (1 | animal)", table),
+        (FORMULAS[0], table[:500]),
+    ):
+        assert "reduce_sum" not in us.Model(formula, data=rows).stan_code

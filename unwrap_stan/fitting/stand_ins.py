@@ -1,0 +1,40 @@
+"""The nodes that a fit runs on: the fewest that serve, more if the draws ask, and then none."""
+
+from functools import partial
+
+import numpy as np
+
+from unwrap_stan import backend
+from unwrap_stan.design.design import Design
+from unwrap_stan.forward.blocks import take_draws, telling_draws
+from unwrap_stan.pilot.pilot import Pilot
+from unwrap_stan.pilot.shortcut import ACCEPTING, Nodes
+
+
+class StandIns:
+    def __init__(self, design: Design, pilot: Pilot) -> None:
+        nearby = partial(pilot.draws_nearby, design)
+        self.nodes: Nodes | None = None
+        self._has_missed = False
+        for shortcut in pilot.shortcuts if design.spec.collapse else ():
+            self._shortcut, self._candidates = shortcut, shortcut.candidates(nearby)
+            draws = nearby(shortcut.affordable_draws(), shortcut.widening)
+            self.nodes = shortcut.choose(self._candidates, draws, shortcut.draft)
+            if self.nodes:
+                break
+
+    def stood(self, run: backend.Run) -> bool:
+        """Whether the run's nodes match the rows at its draws. If not, better ones replace them."""
+        if not self.nodes:
+            return True
+        shortcut, count = self._shortcut, self._shortcut.affordable_draws()
+        draws = run.pooled
+        own = [x for name, x in draws.items() if name.startswith(("b_", "sd_"))]
+        # An intercept's ends matter less than a slope's, so the last columns come first.
+        columns = np.column_stack([*own, run.stats["lp"].ravel()])[:, ::-1]
+        draws = take_draws(draws, telling_draws(columns, most_ends=4 * count, least=count))
+        if np.ptp(shortcut.errors(self.nodes.points, draws)) < ACCEPTING:
+            return True
+        more = iter(()) if self._has_missed else self._candidates
+        self.nodes, self._has_missed = shortcut.choose(more, draws, shortcut.exact), True
+        return False

@@ -1,0 +1,89 @@
+"""Cubature: some of the cells, weighted to give the likelihood of them all near the peak.
+
+Over the small region that a large table leaves open, the cells' log likelihoods span only a few
+hundred functions of the coefficients. So a few hundred cells can match their sum, however many
+predictors there are. The weights are positive, so the result is still a table of headings.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.design import Design
+from unwrap_stan.forward.blocks import take_draws
+from unwrap_stan.forward.families import Observed
+from unwrap_stan.forward.parameters import Draws
+from unwrap_stan.pilot.shortcut import ACCEPTING, Nearby, Nodes, Points, Shortcut
+
+# The draws that the weights are fitted at. The time for that grows with their cube.
+_LEAST_DRAWS, _MOST_DRAWS = 100, 1700
+_GROWTH = 1.7
+_FITTING_WIDTH = 1.5
+
+# For each draw: the cells to choose from, and the most that are kept.
+_CELLS_PER_DRAW, _KEPT_PER_DRAW = 4, 0.65
+
+
+def can_weigh_cells(design: Design) -> bool:
+    """Whether the model has few enough unknowns, and the table enough cells."""
+    is_plain = design.spec.family.likelihood == "von_mises" and not design.effects
+    return is_plain and bool(_draw_counts(design))
+
+
+def _draw_counts(design: Design) -> list[int]:
+    unknowns = sum(len(predictor.coding) for predictor in design.predictors.values())
+    counts = [int(max(_LEAST_DRAWS, 4 * unknowns**2) * _GROWTH**k) for k in range(4)]
+    return [count for count in counts if count <= min(_MOST_DRAWS, len(design.cells) / 2)]
+
+
+class Cubature(Shortcut):
+    tolerance, widening = ACCEPTING / 2, 1.3
+
+    def candidates(self, nearby: Nearby) -> Iterator[Nodes]:
+        counts, totals = _draw_counts(self.design), np.zeros(0)
+        # The first draws are left for the caller, whose test must be on unseen ones.
+        unseen = self.affordable_draws()
+        draws = take_draws(nearby(unseen + counts[-1], _FITTING_WIDTH), slice(unseen, None))
+        influence = self._influence(take_draws(draws, slice(unseen)))
+        for count in counts:
+            fresh = take_draws(draws, slice(len(totals), count))
+            totals = np.append(totals, self.log_likelihood(self.exact, fresh))
+            cells, weights = _sample(influence, _CELLS_PER_DRAW * count)
+            parts = self.by_point(self._weighted(cells, weights), take_draws(draws, slice(count)))
+            weights *= _matching_factors(parts - parts.mean(axis=0), totals - totals.mean())
+            if weights.any():
+                kept = self._weighted(cells[weights > 0], weights[weights > 0])
+                yield Nodes(len(kept), kept)
+
+    def _influence(self, draws: Draws) -> Array:
+        """How much each cell's log likelihood moves. A share is even, so none is passed over."""
+        spread = self.by_point(self.exact, draws).std(axis=0)
+        return spread + spread.mean() / 5
+
+    def _weighted(self, cells: Array, weights: Array) -> Points:
+        n, resultant = self.exact.observed.n[cells], self.exact.observed.resultant[cells]
+        return Points(self.exact.matrices.take(cells), Observed(weights * n, weights * resultant))
+
+
+def _matching_factors(parts: Array, totals: Array) -> Array:
+    """Factors for the columns, few and positive, whose sum matches the totals' main patterns."""
+    from scipy.optimize import nnls  # slow to import
+
+    most = int(_KEPT_PER_DRAW * len(parts))
+    variances, patterns = (x[..., -most:] for x in np.linalg.eigh(parts @ parts.T))
+    is_real = variances > 1e-13 * variances[-1]
+    # At one scale, the solver does not give up on the faint patterns.
+    patterns = patterns[:, is_real] / np.sqrt(variances[is_real])
+    try:
+        return nnls(patterns.T @ parts, patterns.T @ totals, maxiter=30 * most)[0]
+    except RuntimeError:  # It did not settle.
+        return np.zeros(parts.shape[1])
+
+
+def _sample(sizes: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` positions, evenly spaced by size, and how many entries each stands for."""
+    ends = np.cumsum(sizes)
+    marks = (np.arange(count) + 0.5) * ends[-1] / count
+    chosen, hits = np.unique(np.searchsorted(ends, marks), return_counts=True)
+    return chosen, hits * ends[-1] / count / sizes[chosen]

@@ -1,0 +1,95 @@
+"""Shortcuts: a few weighted points that stand in for many rows.
+
+The program is the same, and only its data are fewer. They are used only where they match the
+exact likelihood.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.steps import Steps
+from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.families import Observed, density_of
+from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
+
+# The most that the log likelihood's error may vary over a run's draws. It bounds the change to the
+# posterior's density at 1%.
+ACCEPTING = 1e-2
+
+# For the exact likelihood. Each holds a few arrays as long as the table.
+_THREADS = 4
+
+# Gives this many draws round the pilot's peak, spread this much more widely than the posterior.
+Nearby = Callable[[int, float], Draws]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Sets of headings, with the matrices that give their parameters."""
+
+    matrices: Matrices
+    observed: Observed
+
+    def __len__(self) -> int:
+        return len(self.observed.n)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """`steps` is given on a track, and then `points` hold only the normaliser."""
+
+    count: int
+    points: Points
+    steps: Steps | None = None
+
+
+class Shortcut(ABC):
+    """Nodes are chosen to err by under `tolerance`, on draws spread by `widening`."""
+
+    tolerance: float
+    widening: float
+
+    def __init__(self, design: Design, exact: Points) -> None:
+        self.design, self.exact = design, exact
+
+    @abstractmethod
+    def candidates(self, nearby: Nearby) -> Iterator[Nodes]:
+        """Ever more nodes, for as long as they gain much."""
+
+    @property
+    def draft(self) -> Points:
+        """Close enough to the exact points for a first choice, which the run's draws then test."""
+        return self.exact
+
+    def choose(self, candidates: Iterator[Nodes], draws: Draws, against: Points) -> Nodes | None:
+        """The first that serve these draws."""
+        wanted = None
+        for nodes in candidates:
+            wanted = self.log_likelihood(against, draws) if wanted is None else wanted
+            if np.ptp(self.log_likelihood(nodes.points, draws) - wanted) < self.tolerance:
+                return nodes
+        return None
+
+    def errors(self, points: Points, draws: Draws) -> Array:
+        return self.log_likelihood(points, draws) - self.log_likelihood(self.exact, draws)
+
+    def affordable_draws(self) -> int:
+        """How many draws the exact likelihood can be checked at, in a fraction of a second."""
+        return int(np.clip(400_000 // len(self.exact), 6, 40))
+
+    def log_likelihood(self, points: Points, draws: Draws) -> Array:
+        def total(part: slice) -> Array:
+            return self.by_point(points, take_draws(draws, part)).sum(axis=1)
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return np.concatenate(list(pool.map(total, blocks(count_draws(draws), len(points)))))
+
+    def by_point(self, points: Points, draws: Draws) -> Array:
+        values = parameter_values(self.design, points.matrices, draws)
+        return density_of(self.design.spec.family).log_density(points.observed, values)
