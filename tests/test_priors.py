@@ -49,6 +49,17 @@ def test_kappas_scale_is_that_within_animals(kappa):
     assert (centre, scale) == pytest.approx((0.75 * kappa, kappa), rel=0.25)
 
 
+def test_the_floor_is_as_soft_as_kappa_is_large_only_where_kappa_varies_by_animal():
+    table = cue_study(1, animals=4, rows=50, b_kappa=(800, 800), sd_kappa=0)
+    soft, sharp = (
+        us.Model("heading ~ cue + (1 + cue | animal)", kappa, data=table).stan_data
+        for kappa in ("kappa ~ cue + (1 | animal)", "kappa ~ cue")
+    )
+    assert sharp["conditions_kappa"].tolist() == [[1, 0], [1, 1]]
+    assert soft["conditions_kappa"] == pytest.approx(sharp["conditions_kappa"] / 100, rel=0.25)
+    assert soft["floor_kappa"][0] == pytest.approx(-3 * soft["conditions_kappa"][0, 0])
+
+
 def test_the_more_specific_key_wins_and_replaces_the_floor():
     priors = model_with({"b_kappa[Intercept]": "normal(2, 3)", "b_kappa": "cauchy(0, 1)"}).priors
     assert priors.prior.filter(like="_kappa")[:2].tolist() == ["normal(2, 3)", "cauchy(0, 1)"]

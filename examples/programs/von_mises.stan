@@ -7,7 +7,7 @@ functions {
   // A window that keeps angles within about half a turn of zero, without walls.
   // The weights of an angle's images sum to a constant, so it is not a prior.
   real one_turn_lpdf(vector x) {
-    return -sum(log1p_exp(2 * (x - pi())) + log1p_exp(-2 * (x + pi())));
+    return -sum(log(cosh(2 * x) + cosh(2 * pi())));
   }
 
   // Wraps directions onto [-pi, pi).

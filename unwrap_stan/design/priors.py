@@ -31,13 +31,17 @@ TIE = Prior("student_t", (4.0, 0.0, 1.0))
 # from fading out, which would leave its direction and kappa adrift.
 _FREE_MODES_SCALE = 0.4
 
+# The least kappa lies this many widths above the floor, which leaves its prior as it was.
+_FLOOR_WIDTHS = 8
+
 
 @dataclass(frozen=True)
 class KappaScale:
-    """The mean and the largest of the conditions' kappas. No scale is taken below 3."""
+    """The mean, largest and least of the conditions' kappas. No scale is taken below 3."""
 
     mean: float = 2.0
     largest: float = 3.0
+    least: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,12 @@ class Assigned:
 
 @dataclass(frozen=True)
 class Floor:
-    """A soft lower limit on the linear predictor, `conditions @ b`, in each condition."""
+    """A soft lower limit on `conditions @ b`: each condition's linear predictor, over `width`."""
 
     conditions: Array
     limit: float
     weight: float
+    width: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -86,14 +91,14 @@ def resolve_priors(design: Design, scales: Mapping[str, KappaScale]) -> Priors:
     of: dict[str, tuple[Assigned, ...]] = {}
     floors, tied = {}, []
     for name, predictor in design.predictors.items():
-        of[f"b_{name}"] = ()
-        for default in _defaults(design, predictor, scales.get(name, KappaScale())):
+        of[f"b_{name}"], kappas = (), scales.get(name, KappaScale())
+        for default in _defaults(design, predictor, kappas):
             variable = default.coefficient.variable
             of[variable] = (*of.get(variable, ()), chosen.get(default.coefficient.name, default))
         own = of[f"b_{name}"]
         if own and all(a.source != "user" for a in own):
             if predictor.link.floor is not None:
-                floors[name] = _floor(design, predictor, predictor.link.floor)
+                floors[name] = _floor(design, predictor, predictor.link.floor, kappas)
             if any(name == c.kappa for c in design.spec.family.components):
                 tied += [] if predictor.offsets else [name]
     # Left free, one of two kappas can shrink onto a few rows, or spread until it is uniform.
@@ -107,7 +112,9 @@ def priors_to_plain(priors: Priors) -> dict[str, Any]:
             variable: [[a.prior.family, a.prior.numbers, a.source, a.is_centred] for a in own]
             for variable, own in priors.of.items()
         },
-        "floors": {n: [f.conditions.tolist(), f.limit, f.weight] for n, f in priors.floors.items()},
+        "floors": {
+            n: [f.conditions.tolist(), f.limit, f.weight, f.width] for n, f in priors.floors.items()
+        },
         "tied": priors.tied,
     }
 
@@ -161,6 +168,7 @@ def priors_table(design: Design, priors: Priors) -> pd.DataFrame:
             )
     for name, floor in priors.floors.items():
         note = "on the linear predictor in each condition"
+        note += f", divided by {floor.width:g}" * (floor.width > 1)
         rows[f"floor_{name}"] = (f"soft_floor({floor.limit:.4g})", "", "default", note)
     if priors.tied:
         note = f"on the differences between the logs of {', '.join(priors.tied)}"
@@ -216,11 +224,16 @@ def _mean_offset(design: Design, predictor: Predictor) -> float:
     return float(np.average(design.matrices.offset[predictor.name], weights=design.cell_counts))
 
 
-def _floor(design: Design, predictor: Predictor, limit: float) -> Floor:
+def _floor(design: Design, predictor: Predictor, limit: float, kappas: KappaScale) -> Floor:
     conditions = condition_means(design, predictor)
     # Many conditions that share a few coefficients must not add up to a strong prior.
     weight = min(1.0, len(predictor.coding) / len(conditions))
-    return Floor(conditions, limit - _mean_offset(design, predictor), weight)
+    # With few levels, the population's kappa can reach the floor from far above. One that was
+    # sharp on that scale would make the sampler diverge.
+    width = max(1.0, kappas.least // _FLOOR_WIDTHS) if predictor.effects else 1.0
+    return Floor(
+        conditions / width, (limit - _mean_offset(design, predictor)) / width, weight, width
+    )
 
 
 def _targets(design: Design) -> dict[str, list[Coefficient]]:

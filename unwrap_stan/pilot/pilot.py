@@ -179,11 +179,11 @@ def _kappa_scales(design: Design, rough: Mode, values: Values) -> dict[str, Kapp
             condition = _conditions(rough.blocks[name])
             kappas = sum_by(condition, counts * values[name]) / sum_by(condition, counts).clip(1e-9)
             mean = np.average(values[name], weights=counts)
-            found[name] = mean, max(KappaScale.largest, kappas.max())
+            found[name] = mean, max(KappaScale.largest, kappas.max()), kappas.min()
     if found and design.spec.family.components:
         # One scale for all the components, so that their labels stay exchangeable.
-        means, largest = np.transpose(list(found.values()))
-        found = dict.fromkeys(found, (means.mean(), largest.max()))
+        means, largest, least = np.transpose(list(found.values()))
+        found = dict.fromkeys(found, (means.mean(), largest.max(), least.min()))
     return {name: KappaScale(*(float(f"{x:.2g}") for x in own)) for name, own in found.items()}
 
 
