@@ -1,7 +1,5 @@
 """The autocorrelation of the residuals, in the observed headings and in simulated copies."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from unwrap_stan.circular import Array
@@ -19,8 +17,7 @@ _MOST_LAGS, _LEAST_PAIRS, _MOST_COPIES = 20, 10, 250
 
 def can_check_lags(fitted: Fitted) -> bool:
     """Whether it is a fit of tracks that has the residuals to show unasked."""
-    design, edit = fitted.design, fitted.record.edit
-    is_modelled = not edit or (edit["same_likelihood"] and edit.get("same_effects", True))
+    design, is_modelled = fitted.design, fitted.record.follows_formulas
     return design.spec.track is not None and is_modelled and bool(_pairs_by_lag(design))
 
 
@@ -66,8 +63,7 @@ def _residuals(design: Design, draw: Draws) -> Array:
 
 
 def _with_headings(design: Design, headings: Array) -> Design:
-    response = {design.spec.response.label: design.spec.units.from_radians(headings)}
-    copy = replace(design, table=replace(design.table, rows=design.table.rows.assign(**response)))
+    copy = design.with_response(design.spec.units.from_radians(headings))
     # Only the headings differ, and coding the table again would take most of the time.
     vars(copy)["matrices"] = design.matrices
     return copy

@@ -12,7 +12,7 @@ from unwrap_stan.plot.observed import Sample
 from unwrap_stan.plot.sectors import Sectors
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.memory import thinned
-from unwrap_stan.results.prediction import count_samples, simulate_rows
+from unwrap_stan.results.prediction import simulate_rows
 from unwrap_stan.spec.units import Units
 
 MOST_HEADINGS = 5_000_000
@@ -73,7 +73,7 @@ def copies(
     design, size = fitted.design, int(fitted.design.counts.sum())
     rows = design.table.rows.iloc[np.repeat(np.arange(len(design.counts)), design.counts)]
     wanted = int(np.clip(_BUDGET // size, _FEWEST, most))
-    used = thinned(fitted, max(1, count_samples(fitted) // wanted))
+    used = thinned(fitted, max(1, fitted.sample_count // wanted))
     draws = np.arange(used.posterior.sizes["draw"])
     batches = np.array_split(draws, min(len(draws), -(-wanted * size // _BUDGET)))
     for batch in batches:

@@ -11,10 +11,10 @@ from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.blocks import blocks
 from unwrap_stan.forward.pointwise import log_densities
 from unwrap_stan.results.fitted import Fitted
-from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.gate import read_modelled, require_response
 from unwrap_stan.results.inference_data import Fit, assemble, groups_of
 from unwrap_stan.results.memory import check_room, thinned
-from unwrap_stan.results.prediction import by_draw, count_samples, headings_in_units, simulate_rows
+from unwrap_stan.results.prediction import by_draw, headings_in_units, simulate_rows
 from unwrap_stan.results.storage import response_variable, row_numbers
 
 
@@ -50,7 +50,7 @@ def log_likelihood(fit: Fit, *, thin: int = 1) -> Fit:
     require_response(design, "log_likelihood")
     check_room(whole, int(design.counts.sum()), thin, "log_likelihood")
     rows = _row_of_heading(design)
-    values = np.empty((count_samples(fitted), len(rows)))
+    values = np.empty((fitted.sample_count, len(rows)))
     for positions, block in row_log_densities(fitted, rows):
         values[:, positions] = block.T
     groups = {name: _at_draws_of(fitted, group) for name, group in groups_of(fit).items()}
@@ -108,27 +108,13 @@ def posterior_predictive(
 def row_log_densities(fitted: Fitted, rows: Array) -> Iterator[tuple[Array, Array]]:
     """As `log_densities`, from the program's own `log_lik` where its likelihood was edited."""
     if fitted.record.has_models_likelihood:
-        count = count_samples(fitted)
+        count = fitted.sample_count
         # A model with no parameters has no draws to count.
         for positions, block in log_densities(fitted.design, fitted.draws, rows):
             yield positions, np.broadcast_to(block, (len(block), count))
     else:
-        for part in blocks(len(rows), count_samples(fitted)):
+        for part in blocks(len(rows), fitted.sample_count):
             yield np.arange(part.start, part.stop), fitted.draws["log_lik"][:, rows[part]].T
-
-
-def require_response(design: Design, asker: str) -> None:
-    if not design.has_response:
-        raise UnwrapError(
-            f"{asker} needs headings, and this fit's table had no column \""
-            f'{design.spec.response.label}".'
-        )
-
-
-def require_posterior(fitted: Fitted, asker: str) -> None:
-    if fitted.record.prior_only:
-        raise UnwrapError(f"{asker} needs a posterior. Fit again without prior_only=True.")
-    require_response(fitted.design, asker)
 
 
 def _is_tallied(design: Design) -> bool:

@@ -85,6 +85,12 @@ class Record:
     def has_models_likelihood(self) -> bool:
         return self.edit is None or self.edit["same_likelihood"]
 
+    @property
+    def follows_formulas(self) -> bool:
+        """Whether the formulas describe new animals as well as the fitted rows."""
+        edit = self.edit
+        return edit is None or (edit["same_likelihood"] and edit.get("same_effects", True))
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -104,6 +110,16 @@ class Fitted:
                 "them, fit the file with prior_only=True."
             )
         return self.known_priors
+
+    @property
+    def sample_count(self) -> int:
+        """The draws in all the chains, which a model with no parameters has too."""
+        return self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
+
+    @property
+    def is_given_headings(self) -> bool:
+        """Whether the draws are of a posterior, and not of the prior."""
+        return self.design.has_response and not self.record.prior_only
 
     @cached_property
     def draws(self) -> Draws:

@@ -1,5 +1,6 @@
-"""The one check between a fit and any result that is computed from the model in NumPy."""
+"""The checks between a fit and any result that is computed from the model in NumPy."""
 
+from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.inference_data import Fit
@@ -18,10 +19,10 @@ def read_modelled(fit: Fit, asker: str, *, instead: str | None = None) -> Fitted
     """
     fitted = read_fit(fit)
     edit = fitted.record.edit
-    if edit is None:
+    if edit is None or fitted.record.follows_formulas:
         return fitted
     if edit["same_likelihood"]:
-        if edit.get("same_effects", True) or instead:
+        if instead:
             return fitted
         raise UnwrapError(
             f"{asker} cannot use the model's formulas, because the edited program changes how "
@@ -36,3 +37,17 @@ def read_modelled(fit: Fit, asker: str, *, instead: str | None = None) -> Fitted
         f"{asker} cannot use the model's formulas, because the edited program has another "
         f"likelihood{reason}. {remedy if instead else _COMPUTE_IT}"
     )
+
+
+def require_response(design: Design, asker: str) -> None:
+    if not design.has_response:
+        raise UnwrapError(
+            f"{asker} needs headings, and this fit's table had no column \""
+            f'{design.spec.response.label}".'
+        )
+
+
+def require_posterior(fitted: Fitted, asker: str) -> None:
+    if fitted.record.prior_only:
+        raise UnwrapError(f"{asker} needs a posterior. Fit again without prior_only=True.")
+    require_response(fitted.design, asker)

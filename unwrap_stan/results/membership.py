@@ -12,8 +12,7 @@ from unwrap_stan.forward.families import Observed
 from unwrap_stan.forward.mixture import Mixture
 from unwrap_stan.forward.parameters import Draws, count_draws
 from unwrap_stan.forward.pointwise import Levels, alike_rows
-from unwrap_stan.results.arviz_groups import require_posterior
-from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.gate import read_modelled, require_posterior
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.storage import row_numbers
 

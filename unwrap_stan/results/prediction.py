@@ -128,8 +128,8 @@ def simulate_rows(
     if not fitted.record.has_models_likelihood:
         return {response: headings_in_units(fitted.draws["y_rep"], units, design)}
     simulator, report = _Simulator(fitted, rows, groups, seed), _heading_range(design, units)
-    variables = {n: np.empty((count_samples(fitted), len(rows))) for n in (*parameters, response)}
-    for part in blocks(count_samples(fitted), simulator.size):
+    variables = {n: np.empty((fitted.sample_count, len(rows))) for n in (*parameters, response)}
+    for part in blocks(fitted.sample_count, simulator.size):
         draws = take_draws(fitted.draws, part)
         values = simulator.values(draws)
         variables[response][part] = report(simulator.headings(values, draws, part))
@@ -144,10 +144,6 @@ def simulate_rows(
 def headings_in_units(radians: Array, units: Units, design: Design) -> Array:
     """On the range of the observed headings."""
     return _heading_range(design, units)(radians)
-
-
-def count_samples(fitted: Fitted) -> int:
-    return fitted.posterior.sizes["chain"] * fitted.posterior.sizes["draw"]
 
 
 def by_draw(fitted: Fitted, variables: dict[str, Array], dimension: str) -> xr.Dataset:
@@ -173,7 +169,7 @@ class _Simulator:
             self.animal = (
                 _fitted_levels(design.bond, rows) if is_fitted else _individuals(design, rows)
             )
-            if is_fitted and design.has_response and not fitted.record.prior_only:
+            if is_fitted and fitted.is_given_headings:
                 self.levels = Levels(design)
 
     @property

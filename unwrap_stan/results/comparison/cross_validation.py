@@ -12,16 +12,15 @@ from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import distinct_rows, first_of_each
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, listing, warn
-from unwrap_stan.results.arviz_groups import require_posterior, row_log_densities
+from unwrap_stan.results.arviz_groups import row_log_densities
 from unwrap_stan.results.comparison.folds import Folds, find_folds
 from unwrap_stan.results.comparison.marginal import EFFORTS, Integrator
 from unwrap_stan.results.comparison.own_effects import given_parts, split_design
 from unwrap_stan.results.comparison.psis import k_limit, leave_out, log_mean
 from unwrap_stan.results.comparison.refits import Refit, refitted_elpd
 from unwrap_stan.results.fitted import Fitted
-from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.gate import read_modelled, require_posterior
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import count_samples
 
 LEAST_DRAWS = 100
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -108,10 +107,10 @@ def loo(fit: Fit, by: Any = None, *, refit: Refit | None = None) -> Loo:
 def read_scorable(fit: Fit, asker: str) -> Fitted:
     fitted = read_modelled(fit, asker, instead="log_lik")
     require_posterior(fitted, asker)
-    if count_samples(fitted) < LEAST_DRAWS:
+    if fitted.sample_count < LEAST_DRAWS:
         raise UnwrapError(
             f"{asker} needs at least {LEAST_DRAWS} draws, and this fit has "
-            f"{count_samples(fitted)}. Fit again with more."
+            f"{fitted.sample_count}. Fit again with more."
         )
     if not fitted.record.has_models_likelihood and not np.isfinite(fitted.draws["log_lik"]).all():
         raise UnwrapError("The program's log_lik is not always finite. Set every element of it.")
@@ -125,14 +124,14 @@ def cross_validate(fitted: Fitted, folds: Folds, refit: Refit | None = None) -> 
         )
     integrator = Integrator(fitted, np.random.default_rng(0))
     # Tracks cannot go by row, so an edited program's own log_lik is summed over each.
-    is_summed = not folds.scored.all() and not _is_known(fitted)
+    is_summed = not folds.scored.all() and not fitted.record.follows_formulas
     if refit is not None or not (folds.is_by_row or is_summed):
         _require_known_model(fitted)
     if folds.is_by_row:
         elpd, k, in_sample = _by_row(fitted)
     else:
         elpd, k, in_sample = _summed(fitted, folds) if is_summed else _by_group(integrator, folds)
-    is_doubtful = k > k_limit(count_samples(fitted))
+    is_doubtful = k > k_limit(fitted.sample_count)
     if refit is not None:
         for number in np.flatnonzero(is_doubtful).tolist():
             elpd[number] = refitted_elpd(integrator, folds, number, refit)
@@ -166,14 +165,9 @@ def warn_if_unreliable(result: Loo, subject: str) -> None:
         )
 
 
-def _is_known(fitted: Fitted) -> bool:
-    edit = fitted.record.edit
-    return edit is None or (edit["same_likelihood"] and edit.get("same_effects", True))
-
-
 def _require_known_model(fitted: Fitted) -> None:
     """New groups and refits are scored from the formulas, which an edit may have left behind."""
-    if not _is_known(fitted):
+    if not fitted.record.follows_formulas:
         raise UnwrapError(
             "by= and refit= cannot use the model's formulas, because the edited program changes "
             "the likelihood or the distribution of the group effects. Leave them out, to "
@@ -204,7 +198,7 @@ def _summed(fitted: Fitted, folds: Folds) -> Array:
     """As `_by_row`, for each fold's rows together, with no effects integrated out."""
     results = np.empty((3, len(folds)))
     for number in range(len(folds)):
-        summed = np.zeros((1, count_samples(fitted)))
+        summed = np.zeros((1, fitted.sample_count))
         rows = np.flatnonzero(folds.scored & (folds.of_row == number))
         for _, log_densities in row_log_densities(fitted, rows):
             summed += log_densities.sum(axis=0)

@@ -20,7 +20,6 @@ from unwrap_stan.results.comparison.population import Population, squared_length
 from unwrap_stan.results.comparison.psis import log_mean
 from unwrap_stan.results.comparison.quadratic import Quadratic
 from unwrap_stan.results.fitted import Fitted
-from unwrap_stan.results.prediction import count_samples
 
 MOST_EFFECTS = 200
 
@@ -120,7 +119,7 @@ class Integrator:
         ]
 
     def estimate(self, fold: Fold, quadratics: list[Quadratic], effort: Effort) -> Marginal:
-        count, cells, draws = count_samples(self.fitted), fold.observed.n.size, self.fitted.draws
+        count, cells, draws = self.fitted.sample_count, fold.observed.n.size, self.fitted.draws
         if not fold.size:
             givens = (fold.at(take_draws(draws, part)) for part in blocks(count, cells))
             exact = np.concatenate([given.log_likelihood(given.u) for given in givens])

@@ -17,7 +17,7 @@ from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.population import directions_of
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import count_samples, headings_in_units
+from unwrap_stan.results.prediction import headings_in_units
 from unwrap_stan.results.questions.displays import POOL
 from unwrap_stan.results.questions.grid import (
     columns_of,
@@ -97,7 +97,7 @@ def probability(
         raise UnwrapError('This family has no mean direction. Ask for of="heading".')
     setting = Setting(design, _conditions(design, new, at), groups)
     lines, shares = np.arange(len(setting.conditions)), []
-    draws, count = setting.posterior(fitted), count_samples(fitted)
+    draws, count = setting.posterior(fitted), fitted.sample_count
     answer = _of_mean if of == "mean" else _of_heading
     for part in setting.parts(len(lines), count):
         shares.append(pd.DataFrame(answer(setting, lines[part], draws, count, first, length)))

@@ -18,7 +18,6 @@ from unwrap_stan.errors import UnwrapError, listing
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.intervals import is_undetermined, shortest_turn
-from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.grid import MOST_CONDITIONS, condition_grid, group_columns
 from unwrap_stan.results.questions.quantities import Quantity, quantities, resultant_notes
 from unwrap_stan.results.questions.setting import Setting
@@ -162,7 +161,7 @@ def _differences(
     setting: Setting, comparisons: Comparisons, report: Report
 ) -> Iterator[dict[str, Quantity]]:
     fitted = report.fitted
-    draws, count = setting.posterior(fitted), count_samples(fitted)
+    draws, count = setting.posterior(fitted), fitted.sample_count
     for part in setting.parts(len(comparisons.labels), count):
         chosen, places = np.unique(comparisons.conditions[part], return_inverse=True)
         found = quantities(setting, setting.averages(chosen, draws, count), report.toward)

@@ -12,7 +12,6 @@ from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.prior import prior_draws
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.grid import condition_grid
 from unwrap_stan.results.questions.quantities import resultant_notes, resultants
 from unwrap_stan.results.questions.setting import Setting
@@ -64,7 +63,7 @@ def oriented(
     design = fitted.design
     grid = condition_grid(design, predictors, at)
     setting = Setting(design, grid, groups)
-    posterior = _shares_above(setting, setting.posterior(fitted), count_samples(fitted), above)
+    posterior = _shares_above(setting, setting.posterior(fitted), fitted.sample_count, above)
     notes, prior = setting.notes + resultant_notes(setting), np.nan
     if fitted.known_priors is not None:
         groupings = [grouping.name for grouping in setting.looked_up]

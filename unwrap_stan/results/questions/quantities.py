@@ -11,7 +11,6 @@ from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.errors import UnwrapError
 from unwrap_stan.forward.population import Key, directions_of
 from unwrap_stan.results.fitted import Fitted
-from unwrap_stan.results.prediction import count_samples
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.spec.units import Units
 
@@ -32,7 +31,7 @@ def by_condition(
     setting: Setting, fitted: Fitted, toward: float | None = None
 ) -> Iterator[dict[str, Quantity]]:
     """The quantities under all the conditions, for some of those at a time."""
-    draws, count = setting.posterior(fitted), count_samples(fitted)
+    draws, count = setting.posterior(fitted), fitted.sample_count
     lines = np.arange(len(setting.conditions))
     for part in setting.parts(len(lines), count):
         yield quantities(setting, setting.averages(lines[part], draws, count), toward)

@@ -93,8 +93,7 @@ class Setting:
 
     def posterior(self, fitted: Fitted) -> Draws:
         """The draws that `averages` needs."""
-        is_informed = self.design.has_response and not fitted.record.prior_only
-        return self.completed(fitted.draws, given_headings=is_informed)
+        return self.completed(fitted.draws, given_headings=fitted.is_given_headings)
 
     def completed(self, draws: Draws, *, given_headings: bool) -> Draws:
         if not self.population.knows_component:
