@@ -12,13 +12,12 @@ def walk(
     previous_row: Array,
     first: Array | None,
     rng: np.random.Generator,
-    cells: Array | None = None,
+    cell: Array,
 ) -> Array:
-    """Headings as draws by rows, from parameters in that shape, or by the rows' `cells`.
+    """Headings as draws by rows, from parameters as draws by cells and each row's `cell`.
 
     A row that follows none takes its heading from `first`, or else from the long run.
     """
-    cell = np.arange(len(previous_row)) if cells is None else cells
     track, rows = Track(), np.flatnonzero(previous_row < 0)
     headings = np.empty((len(values["mu"]), len(previous_row)))
     at_start = {name: x[:, cell[rows]] for name, x in values.items()}

@@ -20,8 +20,8 @@ from unwrap_stan.plot.dial import Dial, draw_arrow
 from unwrap_stan.plot.sectors import Sectors, Stacks, draw_rose
 from unwrap_stan.plot.splits import Split, split_fitted, split_rows
 from unwrap_stan.results.gate import require_response
+from unwrap_stan.results.heading_range import records_one_end
 from unwrap_stan.results.inference_data import groups_of
-from unwrap_stan.results.questions.arcs import records_one_end
 from unwrap_stan.results.storage import read_fit
 from unwrap_stan.spec.spec import read_spec
 

@@ -10,6 +10,7 @@ import numpy as np
 from unwrap_stan.circular import Array, check_probability
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.errors import UnwrapError
+from unwrap_stan.forward.simulator import check_groups
 from unwrap_stan.plot.canvas import (
     COLOURS,
     FAINT,
@@ -32,7 +33,6 @@ from unwrap_stan.plot.replicates import Statistics, simulated_statistics
 from unwrap_stan.plot.sectors import Sectors, draw_scale, rose_radii
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import GROUPS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,7 +104,7 @@ def check(
     """
     check_probability(prob)
     check_choice("kind", kind, _KINDS)
-    check_choice("groups", groups, GROUPS)
+    check_groups(groups)
     if kind == "autocorrelation":
         fitted = read_modelled(fit, "plot.check, for the autocorrelation,")
     elif groups == "fitted":

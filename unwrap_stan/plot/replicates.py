@@ -13,6 +13,7 @@ from unwrap_stan.plot.sectors import Sectors
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.memory import thinned
 from unwrap_stan.results.prediction import simulate_rows
+from unwrap_stan.results.storage import row_of_heading
 from unwrap_stan.spec.units import Units
 
 MOST_HEADINGS = 5_000_000
@@ -40,7 +41,7 @@ def simulated_statistics(
 ) -> Statistics:
     """As for the observed sample, with the copies along a first axis."""
     _check_size(fitted)
-    row = np.repeat(np.arange(len(observed.counts)), observed.counts)
+    row = row_of_heading(fitted.design)
     split = replace(observed.split, of_row=observed.split.of_row[row])
     blank = replace(observed, counts=np.ones(len(row)), split=split)
     each = [
@@ -71,7 +72,7 @@ def copies(
 ) -> Iterator[tuple[Draws, Array]]:
     """Batches of draws, each with the headings of a whole study for each draw, in radians."""
     design, size = fitted.design, int(fitted.design.counts.sum())
-    rows = design.table.rows.iloc[np.repeat(np.arange(len(design.counts)), design.counts)]
+    rows = design.table.rows.iloc[row_of_heading(design)]
     wanted = int(np.clip(_BUDGET // size, _FEWEST, most))
     used = thinned(fitted, max(1, fitted.sample_count // wanted))
     draws = np.arange(used.posterior.sizes["draw"])

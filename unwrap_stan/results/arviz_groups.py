@@ -12,10 +12,11 @@ from unwrap_stan.forward.blocks import blocks
 from unwrap_stan.forward.pointwise import log_densities
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.gate import read_modelled, require_response
+from unwrap_stan.results.heading_range import headings_in_units
 from unwrap_stan.results.inference_data import Fit, assemble, groups_of
 from unwrap_stan.results.memory import check_room, thinned
-from unwrap_stan.results.prediction import by_draw, headings_in_units, simulate_rows
-from unwrap_stan.results.storage import response_variable, row_numbers
+from unwrap_stan.results.prediction import by_draw, simulate_rows
+from unwrap_stan.results.storage import response_variable, row_numbers, row_of_heading
 
 
 def log_likelihood(fit: Fit, *, thin: int = 1) -> Fit:
@@ -49,7 +50,7 @@ def log_likelihood(fit: Fit, *, thin: int = 1) -> Fit:
     fitted, design = thinned(whole, thin), whole.design
     require_response(design, "log_likelihood")
     check_room(whole, int(design.counts.sum()), thin, "log_likelihood")
-    rows = _row_of_heading(design)
+    rows = row_of_heading(design)
     values = np.empty((fitted.sample_count, len(rows)))
     for positions, block in row_log_densities(fitted, rows):
         values[:, positions] = block.T
@@ -96,7 +97,7 @@ def posterior_predictive(
             "only one for each row. Fit the table with a row for each heading, or use us.predict."
         )
     check_room(whole, int(design.counts.sum()), thin, "posterior_predictive")
-    rows = _row_of_heading(design)
+    rows = row_of_heading(design)
     table = design.table.rows.iloc[rows]
     (headings,) = simulate_rows(fitted, table, "fitted", [], seed, reported).values()
     observed = None
@@ -121,10 +122,6 @@ def _is_tallied(design: Design) -> bool:
     return bool(design.counts.max() > 1)
 
 
-def _row_of_heading(design: Design) -> Array:
-    return np.repeat(np.arange(len(design.counts)), design.counts)
-
-
 def _at_draws_of(fitted: Fitted, group: xr.Dataset) -> xr.Dataset:
     if "draw" not in group.dims:
         return group
@@ -141,7 +138,7 @@ def _with_group(
 ) -> Fit:
     """ArviZ pairs these groups with `observed_data`, so that is given the same shape."""
     design = fitted.design
-    response, rows = response_variable(design), _row_of_heading(design)
+    response, rows = response_variable(design), row_of_heading(design)
     dimension, coords = "row", {"row": ("row", row_numbers(design)[rows])}
     if _is_tallied(design):
         dimension = "observation" if response != "observation" else "observation_"

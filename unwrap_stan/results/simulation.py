@@ -7,19 +7,17 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array
-from unwrap_stan.design.cells import first_of_each
 from unwrap_stan.design.coefficients import level_coefficients, population_coefficients
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.table import column_name
 from unwrap_stan.errors import UnwrapError, listing, suggestion
-from unwrap_stan.forward.families import density_of
-from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
-from unwrap_stan.forward.parameters import draw_effects, parameter_values
-from unwrap_stan.forward.walks import walk
+from unwrap_stan.forward.parameters import Draws, draw_effects
+from unwrap_stan.forward.simulator import Simulator
 from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.heading_range import headings_in_units
 from unwrap_stan.results.inference_data import Fit
 from unwrap_stan.results.posterior import known_variables
-from unwrap_stan.results.prediction import headings_in_units
+from unwrap_stan.results.storage import row_of_heading
 
 
 def simulate_table(
@@ -35,9 +33,7 @@ def simulate_table(
     copies[design.table.kept] = design.counts
     table = frame.iloc[np.repeat(np.arange(len(frame)), copies)].copy()
     is_used = np.repeat(design.table.kept, copies)
-    headings = _simulate_headings(
-        design, values, np.repeat(design.cells.of_row, design.counts), rng
-    )
+    headings = _simulate_headings(design, _as_draw(design, values, rng), rng)
 
     # With no response to follow, radians are signed and other units start at zero.
     response = np.full(len(table), np.nan)
@@ -52,10 +48,16 @@ def simulate_table(
     return table
 
 
-def _simulate_headings(
-    design: Design, values: Mapping[str, float], cells: Array, rng: np.random.Generator
-) -> Array:
-    """One heading, in radians, in each of these cells. `values` are in the program's units."""
+def _simulate_headings(design: Design, draw: Draws, rng: np.random.Generator) -> Array:
+    """In radians. Any observed headings are set aside, so tracks start from the long run."""
+    rows = design.table.rows.drop(columns=design.spec.response.label, errors="ignore")
+    rows = rows.iloc[row_of_heading(design)]
+    simulator = Simulator(design, rows, "fitted", rng, given_headings=False)
+    return simulator.headings(simulator.values(draw), draw, 1)[0]
+
+
+def _as_draw(design: Design, values: Mapping[str, float], rng: np.random.Generator) -> Draws:
+    """`values` are in the program's units. The levels' effects that they lack are drawn."""
     draw = {
         name: np.zeros((1, *map(len, dimensions.values())))
         for name, (dimensions, _) in known_variables(design).items()
@@ -73,16 +75,7 @@ def _simulate_headings(
     if any(name.startswith("r_") for name in values):
         for c in level_coefficients(design):
             draw[c.variable][(0, *c.index)] = values.get(c.name, draw[c.variable][(0, *c.index)])
-    by_cell = parameter_values(design, design.matrices, draw)
-    by_row = {name: value[:, cells] for name, value in by_cell.items()}
-    density = density_of(design.spec.family)
-    if design.spec.track is not None:
-        return walk(by_row, design.previous_row, None, rng)[0]
-    if isinstance(density, Mixture) and design.bond:
-        level = np.repeat(design.bond_of_row, design.counts)
-        weights = np.exp(density.log_weights(by_row))[..., first_of_each(level)]
-        by_row[COMPONENT] = choose(weights, weights.shape[1:], rng)[:, level]
-    return density.random(by_row, (1, len(cells)), rng)[0]
+    return draw
 
 
 def _values_given(design: Design, given: Mapping[str, float]) -> dict[str, float]:

@@ -97,6 +97,11 @@ def row_numbers(design: Design) -> np.ndarray:
     return np.flatnonzero(design.table.kept)
 
 
+def row_of_heading(design: Design) -> np.ndarray:
+    """For each heading, its position among the fitted rows. A tallied row has several."""
+    return np.repeat(np.arange(len(design.counts)), design.counts)
+
+
 def data_hash(design: Design) -> str:
     columns, dataset = _store_columns(design)
     digest = hashlib.sha256(json.dumps(columns).encode())

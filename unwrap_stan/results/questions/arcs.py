@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.circular import TAU, Array, arc_length, arc_probability
+from unwrap_stan.circular import Array, arc_length, arc_probability
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.table import as_frame, column_name, read_like
 from unwrap_stan.errors import DataError, UnwrapError, listing
@@ -16,8 +16,8 @@ from unwrap_stan.forward.mixture import COMPONENT
 from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.population import directions_of
 from unwrap_stan.results.gate import read_modelled
+from unwrap_stan.results.heading_range import records_one_end
 from unwrap_stan.results.inference_data import Fit
-from unwrap_stan.results.prediction import headings_in_units
 from unwrap_stan.results.questions.displays import POOL
 from unwrap_stan.results.questions.grid import (
     columns_of,
@@ -30,7 +30,6 @@ from unwrap_stan.results.questions.grid import (
 from unwrap_stan.results.questions.quantities import directions, read_direction
 from unwrap_stan.results.questions.setting import Setting
 from unwrap_stan.results.questions.tables import labelled
-from unwrap_stan.spec.units import Units
 
 # Combinations of a draw, a row and an animal that stand behind a heading's probability.
 _COMBINATIONS = 100_000
@@ -154,12 +153,6 @@ def _of_heading(
             by_row[deal] += full.mean(axis=0).sum(axis=0) / dealt
     ends = 2 if records_one_end(setting.design) else 1
     return {"heading": rows.shares @ np.minimum(ends * by_row, 1)}
-
-
-def records_one_end(design: Design) -> bool:
-    """Whether the headings are axes that are all given within one half turn."""
-    one, other = headings_in_units(np.array([1, 1 + np.pi]), Units(TAU), design)
-    return bool(np.isclose(one, other))
 
 
 def _new_animals(

@@ -15,13 +15,13 @@ from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import find_cells, sum_by
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.factors import Factor
-from unwrap_stan.errors import DataError, UnwrapError, suggestion
+from unwrap_stan.errors import DataError
 from unwrap_stan.forward.blocks import blocks, take_draws
 from unwrap_stan.forward.mixed_population import MixedExpectations, with_components
 from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.population import Expectations, Key, Population, directions_of
+from unwrap_stan.forward.simulator import check_groups
 from unwrap_stan.results.fitted import Fitted
-from unwrap_stan.results.prediction import GROUPS
 from unwrap_stan.results.questions.displays import Displays
 from unwrap_stan.results.questions.grid import (
     check_fitted,
@@ -193,8 +193,7 @@ class Setting:
 
 
 def _population(design: Design, named: list[str], groups: str) -> Population:
-    if not isinstance(groups, str) or groups not in GROUPS:
-        raise UnwrapError(f'There is no groups="{groups}". {suggestion(groups, GROUPS)}')
+    check_groups(groups)
     own = frozenset(grouping.name for grouping in settled_groupings(design, named))
     others = {groups: frozenset(grouping.name for grouping in design.groupings) - own}
     return Population(design, own, *(others.get(kind, frozenset()) for kind in ("fitted", "new")))

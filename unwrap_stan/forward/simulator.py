@@ -1,0 +1,140 @@
+"""Parameters and headings for any rows, of the fitted animals, a typical one or new ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.circular import Array
+from unwrap_stan.design.cells import Cells, find_cells
+from unwrap_stan.design.design import Design, Matrices
+from unwrap_stan.design.groups import Grouping, learn_grouping
+from unwrap_stan.design.tracks import PREVIOUS
+from unwrap_stan.errors import DataError, UnwrapError, listing, suggestion
+from unwrap_stan.forward.families import Values, density_of
+from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
+from unwrap_stan.forward.parameters import Draws, draw_effects, parameter_values
+from unwrap_stan.forward.pointwise import Levels
+from unwrap_stan.forward.walks import walk
+
+GROUPS = ("fitted", "typical", "new")
+
+
+def check_groups(groups: object) -> None:
+    if not isinstance(groups, str) or groups not in GROUPS:
+        raise UnwrapError(f'There is no groups="{groups}". {suggestion(groups, GROUPS)}')
+
+
+class Simulator:
+    """Works on a block of draws at a time.
+
+    Tracks are walked only if the rows say which follows which. Those of fitted animals start from
+    the observed headings, if the rows have them. `given_headings` says whether the design's
+    headings bear on which component a fitted animal keeps.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        rows: pd.DataFrame,
+        groups: str,
+        rng: np.random.Generator,
+        *,
+        given_headings: bool,
+    ) -> None:
+        self.design, self.rows, self.groups, self.rng = design, rows, groups, rng
+        self.density = density_of(design.spec.family)
+        self.cells, self.matrices = _encode(design, rows, groups)
+        self.levels = None
+        if design.bond and design.spec.family.by is not None:
+            is_fitted = groups == "fitted"
+            self.animal = (
+                _fitted_levels(design.bond, rows) if is_fitted else _individuals(design, rows)
+            )
+            if is_fitted and given_headings:
+                self.levels = Levels(design)
+
+    @property
+    def size(self) -> int:
+        """Of the work for one draw. A walk loops over its steps, so it takes many draws at once."""
+        if PREVIOUS in self.rows:
+            return max(len(self.cells) // 8, len(self.rows) // 40)
+        return max(len(self.rows), self.levels.count if self.levels else 0)
+
+    def values(self, draws: Draws) -> dict[str, Array]:
+        """By cell."""
+        draws = dict(draws)
+        for effects in self.design.effects:
+            if self.groups == "typical":
+                del draws[f"r_{effects.name}"]
+            elif self.groups == "new":
+                levels = self.matrices.level[effects.grouping.name].max() + 1
+                draws[f"r_{effects.name}"] = draw_effects(effects.name, draws, levels, self.rng)
+        return parameter_values(self.design, self.matrices, draws)
+
+    def headings(self, values: Values, draws: Draws, count: int) -> Array:
+        """As `count` draws by rows, from the `values` of those draws."""
+        spec, rows = self.design.spec, self.rows
+        if PREVIOUS in rows:
+            is_observed = self.groups == "fitted" and spec.response.label in rows
+            first = spec.units.to_radians(rows[spec.response.label]) if is_observed else None
+            return walk(values, rows[PREVIOUS].to_numpy(), first, self.rng, self.cells.of_row)
+        by_row = {name: x[:, self.cells.of_row] for name, x in values.items()}
+        if spec.family.by is not None:
+            by_row[COMPONENT] = self._components(by_row, draws)
+        return self.density.random(by_row, (count, len(rows)), self.rng)
+
+    def _components(self, by_row: Values, draws: Draws) -> Array:
+        """One for each animal. A fitted animal's own headings bear on which it is."""
+        family = self.design.spec.family
+        present, first, animal = np.unique(self.animal, return_index=True, return_inverse=True)
+        if self.levels:
+            of_all = self.levels.log_membership(draws, slice(0, self.levels.count))
+            log_shares = of_all[..., present]
+        else:
+            log_weights = Mixture(family).log_weights(by_row)
+            log_shares = log_weights[..., first]
+            if not np.allclose(log_shares[:, :1, animal], log_weights[:, :1]):
+                raise DataError(
+                    f"Each {family.by} keeps one component, so the predictors of the weights "
+                    f"cannot change within one. Give those rows different names in {family.by}."
+                )
+        return choose(np.exp(log_shares), log_shares.shape[1:], self.rng)[:, animal]
+
+
+def _encode(design: Design, rows: pd.DataFrame, groups: str) -> tuple[Cells, Matrices]:
+    """The rows' cells, and their matrices. New levels are numbered from zero."""
+    columns = [name for name in rows if name in design.cells.rows]
+    unnamed = [g for g in design.groupings if not set(g.columns) <= set(rows)]
+    if groups == "new" and unnamed:
+        cells = Cells(rows, np.arange(len(rows)))
+    else:
+        cells = find_cells(rows, columns)
+    matrices = design.encode(cells.rows)
+    level = dict(matrices.level)
+    for grouping in design.groupings:
+        if groups == "fitted":
+            level[grouping.name] = _fitted_levels(grouping, cells.rows)
+        elif groups == "new" and set(grouping.columns) <= set(rows):
+            level[grouping.name] = find_cells(cells.rows, grouping.columns).of_row
+        elif groups == "new":
+            level[grouping.name] = _individuals(design, rows)
+    return cells, replace(matrices, level=level)
+
+
+def _individuals(design: Design, rows: pd.DataFrame) -> Array:
+    """Each row is another one, unless the rows name their track or the animal that is mixed by."""
+    if design.bond and set(design.bond.columns) <= set(rows):
+        return find_cells(rows, design.bond.columns).of_row
+    return np.arange(len(rows))
+
+
+def _fitted_levels(grouping: Grouping, rows: pd.DataFrame) -> Array:
+    level = grouping.index(rows)
+    if (level < 0).any():
+        unseen = learn_grouping(grouping.name, grouping.columns, rows[level < 0]).labels
+        raise DataError(
+            f"The fit has no {grouping.label} {listing(unseen)}. For levels that were not "
+            'fitted, give groups="new" or groups="typical".'
+        )
+    return level

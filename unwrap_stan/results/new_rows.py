@@ -1,0 +1,59 @@
+"""A new table to predict for, read as the fitted one was."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from unwrap_stan.design.angles import as_angles
+from unwrap_stan.design.columns import found, where_present, without_blanks
+from unwrap_stan.design.design import Design
+from unwrap_stan.design.table import column_name, find_column, read_like
+from unwrap_stan.design.times import as_times
+from unwrap_stan.design.tracks import PREVIOUS, previous_rows
+from unwrap_stan.errors import DataError
+
+
+def read_new_rows(design: Design, frame: pd.DataFrame, groups: str) -> pd.DataFrame:
+    """The predictors and lures, and those columns of labels that bear on the result."""
+    if not len(frame):
+        raise DataError("The new table has no rows.")
+    spec = design.spec
+
+    def is_given(column: str | None) -> bool:
+        return column is None or column_name(frame, column) in frame
+
+    names = [name for factor in design.factors for name, _ in factor.expression.uses]
+    labels = [column for grouping in design.groupings for column in grouping.columns]
+    by = [] if spec.family.by is None else [spec.family.by]
+    for column in labels + by:
+        if groups == "fitted" and not is_given(column):
+            raise DataError(
+                f'The new table has no column "{column}". Add it, or give groups="typical" or '
+                'groups="new".'
+            )
+    has_tracks = spec.track is not None and is_given(spec.track) and is_given(spec.time)
+    names += filter(is_given, labels * (groups != "typical") + by)
+    names += spec.labels * has_tracks
+    optional = [lure for lure in spec.lures if lure not in names]
+    names += optional
+    rows = read_like(design.table.rows, frame, dict.fromkeys(names), may_be_missing=optional)
+    for lure in spec.lures:
+        where_present(rows[lure], partial(as_angles, spec))
+    return _with_previous(design, rows, frame) if has_tracks else rows
+
+
+def _with_previous(design: Design, rows: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """New rows, with the row that each follows if any track has two."""
+    track, time = rows[design.spec.track], None
+    if (name := design.spec.time) is not None:
+        time = where_present(without_blanks(find_column(frame, name)), as_times)
+        if time.isna().any():
+            raise DataError(
+                f'Column "{name}" of the new table has {found(time, time.isna())}. '
+                "Fill or drop these rows."
+            )
+        rows[name] = time.array
+    if track.duplicated().any():
+        rows[PREVIOUS] = previous_rows(track, time, np.ones(len(rows), bool))
+    return rows
