@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from chosen_draws import fit_with, repeated
 from drawn import mark, marks, on_page, ticks
 from scipy.special import i0, i1
 from scipy.stats import circmean
@@ -141,3 +142,15 @@ def test_slips_in_effects_and_groups_are_named(spiral_fit, glmm_fit):
     ]:
         with pytest.raises(us.UnwrapError, match=message):
             draw()
+
+
+@pytest.mark.parametrize("centre", [-0.4, 0.5, 1.4])
+def test_the_axis_of_instant_holds_its_whole_interval(centre):
+    instant = np.linspace(centre - 0.1, centre + 0.1, 400)
+    draws = repeated(400, b_mu=[2.8, 0.8], b_kappa=[1], b_persistence=[6])
+    draws["b_instant"] = instant[:, None]
+    fit = fit_with(["heading ~ cue"], cue_study(1), draws, track="animal")
+    [ax] = us.plot.effects(fit, "cue", quantities="instant").axes
+    lower, upper = centre - 0.095, centre + 0.095
+    assert marks(ax, "interval")[0].get_xdata() == pytest.approx([lower, upper])
+    assert ax.get_xlim()[0] < lower < upper < ax.get_xlim()[1]

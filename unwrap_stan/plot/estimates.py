@@ -146,7 +146,7 @@ def fit_axis(ax: Axes, which: str, found: Estimates, dial: Dial, also: Array | N
         low, high = 0, 1.02
     else:
         values = dial.units.from_radians(values) if found.measure is Measure.ANGULAR else values
-        low, high = min(0, 1.05 * values.min()), 1.05 * values.max() or 1
+        low, high = min(0, 1.05 * values.min()), max(0, 1.05 * values.max()) or 1
     ax.set(**{f"{which}lim": (low, high)})
     getattr(ax, f"set_{which}label")(found.title(dial), fontsize="small")
 
