@@ -144,6 +144,8 @@ CLOCKS = {
     "zoned timestamps": lambda: STAMPS.dt.tz_localize("Europe/Stockholm"),
     "durations": lambda: STAMPS - STAMPS.dt.normalize(),
     "timestamps in CSV": lambda: through_csv(STAMPS.to_frame("t")).t,
+    "timestamps with the day first": lambda: STAMPS.dt.strftime("%d.%m.%Y %H:%M"),
+    "timestamps with the month first": lambda: STAMPS.dt.strftime("%m/%d/%y %I:%M:%S %p"),
     "durations in CSV": lambda: through_csv((STAMPS - STAMPS.dt.normalize()).to_frame("t")).t,
     "times in Excel": lambda: through_excel(STAMPS.dt.time.to_frame("t")).t,
     "mixed": lambda: ["17:30", datetime.time(0, 15), STAMPS[2], 6],

@@ -60,12 +60,35 @@ def test_fitted_categories_that_arrive_as_integers_stay_categories():
         ("dose", np.inf, "finite numbers"),
         ("dose", "lost", "finite numbers"),
         ("dose", 999, "code for missing"),
-        ("fed", 0.5, "only ever 0 or 1"),
+        ("fed", 0.5, "in row 1, but was only ever 0 or 1"),
     ],
 )
 def test_a_stray_value_in_a_new_table_is_refused(column, value, words):
     with pytest.raises(us.DataError, match=words):
         encode(NEW.assign(**{column: [NEW[column][0], value]}))
+
+
+@pytest.mark.parametrize("twin", ["dose.1", "dose "])
+def test_a_new_table_with_two_columns_of_one_name_is_refused(twin):
+    with pytest.raises(us.DataError, match=f'both "dose" and "{twin}"'):
+        encode(NEW.assign(**{twin: [2, 3]}))
+
+
+@pytest.mark.parametrize(
+    ("animals", "words"), [(["b1", "B1"], "one spelling"), (["b1", "n/a"], "NaN")]
+)
+def test_slips_do_not_become_new_animals(animals, words):
+    with pytest.raises(us.DataError, match=words):
+        encode(NEW.assign(animal=animals), fitted=CLEAN.astype({"animal": str}))
+
+
+def test_a_new_offset_is_held_to_the_unit_of_the_headings():
+    with pytest.raises(us.DataError, match=r'Column "dose" .* row 1.*Check the units'):
+        encode({"dose": [90, 1730]}, "heading ~ offset(dose)")
+
+
+def test_a_constant_offset_needs_no_column():
+    assert encode(NEW, "heading ~ dose + offset(np.pi)").offset["mu"].shape == (2,)
 
 
 def test_a_respelt_level_cannot_slip_past_a_comparison():

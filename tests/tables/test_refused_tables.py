@@ -17,6 +17,7 @@ import unwrap_stan as us
         ("heading", np.inf, "NaN"),
         ("heading", 999, "code for missing"),
         ("heading", -99, "code for missing"),
+        ("heading", -1, "code for missing"),
         ("heading", "17:30", 'units="hours"'),
         ("heading", "1,5", "decimal="),
         ("heading", True, "Correct"),
@@ -25,7 +26,15 @@ import unwrap_stan as us
         ("dose", -np.inf, "NaN"),
         ("dose", 999, "code for missing"),
         ("dose", -9999, "code for missing"),
+        ("dose", -9, "code for missing"),
+        ("dose", -999.9, "code for missing"),
+        ("dose", 999999, "code for missing"),
+        ("fed", 9, "code for missing"),
         ("fed", 99, "code for missing"),
+        ("light", 999, "code for missing.*category"),
+        ("light", "#REF!", "NaN"),
+        ("animal", 999, "code for missing.*category"),
+        ("animal", "-999", "code for missing.*category"),
         ("light", "On", "one spelling"),
         ("light", "o n", "one spelling"),
         ("light", "n/a", "NaN"),
@@ -49,6 +58,8 @@ DAYS = pd.to_datetime(CLEAN.animal, unit="D")
 REFUSED = {
     "stored as text.*to_numeric": CLEAN.astype({"dose": str}),
     'text, such as "0,5".*decimal=': CLEAN.assign(dose=["0,5", "1,5"] * 16),
+    'text, such as "5,0E-01"': CLEAN.assign(dose=["5,0E-01", "1,5E+00"] * 16),
+    'text, such as ",5"': CLEAN.assign(dose=[",5", ",25"] * 16),
     'text, such as "1 000"': CLEAN.assign(dose=["1 000", "2 500"] * 16),
     "remove any unit": CLEAN.assign(dose=[f"{i} mg" for i in range(16)] * 2),
     'numbers, but also "lost"': CLEAN.assign(dose=["lost"] * 28 + ["1", "2", "3", "4"]),
@@ -66,6 +77,7 @@ REFUSED = {
     "animal has only one level": CLEAN.assign(animal=1),
     '2 columns called "dose"': pd.concat([CLEAN, CLEAN.dose * 2], axis=1),
     'both "dose" and "dose.1"': read(pd.concat([CLEAN, CLEAN.dose * 2], axis=1).to_csv()),
+    'both "dose" and "dose "': CLEAN.assign(**{"dose ": CLEAN.dose * 2}),
     "reset_index": CLEAN.set_index("animal"),
     "sep=';'": read(CLEAN.to_csv(sep=";")),
     "skiprows=": read("Beetles,,,,,\n" + CLEAN.to_csv()),
@@ -95,6 +107,8 @@ def test_an_empty_cell_of_an_interaction_is_refused(light, fed, words):
         ("light", pd.Categorical(["NA", "a", "A", "a"]), ["light[T.NA]", "light[T.a]"]),
         ("light", ["+", "-"], ["light[T.-]"]),
         ("light", ["1-5", "6-10"], ["light[T.6-10]"]),
+        ("dose", [1, 2, 9], ["dose"]),
+        ("dose", [-9, 0, 9], ["dose"]),
         ("dose", [0, 25, 50, 99], ["dose"]),
         ("dose", [0, 600, 999, 1200], ["dose"]),
     ],
@@ -103,6 +117,31 @@ def test_values_that_only_resemble_slips_are_kept(column, values, labels):
     table = CLEAN.assign(**{column: pd.Series(values).iloc[np.arange(32) % len(values)].array})
     rows = model_of(table, f"heading ~ {column}").priors.index
     assert {f"b_mu[{label}]" for label in labels} <= set(rows)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [1, 2, 3, 99],
+        [5, 700, 999, 1200],
+        ["a", "998", "999", "990"],
+        pd.Categorical([1, 2, 3, 999]),
+    ],
+)
+def test_ids_that_only_resemble_codes_are_kept(ids):
+    table = CLEAN.assign(animal=pd.Series(ids).repeat(8).array)
+    assert model_of(table).stan_data["N_animal"] == 4
+
+
+@pytest.mark.parametrize("level", ["0,5", "0.50", ".5", 999])
+def test_a_slip_among_numbers_does_not_become_a_level(level):
+    with pytest.raises(us.DataError, match=r'Column "dose" .* in row 3\b'):
+        model_of(with_value("dose", level), "heading ~ C(dose)")
+
+
+def test_a_code_among_counts_is_refused():
+    with pytest.raises(us.DataError, match=r'Column "n" has 999.* row 3.*two rows'):
+        model_of(with_value("n", 999, CLEAN.assign(n=1 + CLEAN.fed)), counts="n")
 
 
 def test_one_heading_cannot_give_a_program():
@@ -126,6 +165,7 @@ def test_counts_are_whole_numbers(count):
         (["17:30", "9.15"], "hours", "could be minutes"),
         (["17:30", "13:15 PM"], "hours", "finite numbers"),
         (DAYS, "hours", "no time of day"),
+        (DAYS.dt.strftime("%d/%m/%Y %H:%M"), "hours", "no time of day"),
     ],
 )
 def test_headings_in_another_unit_are_refused(headings, units, words):

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from unwrap_stan.circular import TAU
+from unwrap_stan.design.codes import AMONG_ANGLES
 from unwrap_stan.design.columns import as_numbers, found
 from unwrap_stan.errors import DataError, warn
 from unwrap_stan.spec.spec import Spec
@@ -13,9 +14,21 @@ _ROUNDED_TURN = 6.3
 
 def as_angles(spec: Spec, column: pd.Series) -> pd.Series:
     """Floats in the model's units."""
-    units, name = spec.units, column.name
-    angles = as_numbers(column, clock_times=units.name == "hours")
-    size = angles.abs()
+    angles = as_numbers(column, clock_times=spec.units.name == "hours")
+    refuse_other_units(spec, angles)
+    negative = angles[angles < 0]
+    is_one_code = negative.min() == negative.max() and negative.min() in AMONG_ANGLES
+    if is_one_code and angles.max() > spec.units.turn / 2:
+        raise DataError(
+            f'Column "{column.name}" has {found(angles, angles < 0)}, and no other negative angle. '
+            "If that is a code for missing, set it to NaN. If it is real, wrap the column with "
+            "us.circular.wrap."
+        )
+    return angles
+
+
+def refuse_other_units(spec: Spec, angles: pd.Series) -> None:
+    units, name, size = spec.units, angles.name, angles.abs()
     if spec.arguments["units"] is None and size.max() > _ROUNDED_TURN:
         likely = "hours" if angles.min() >= 0 and 12 < size.max() <= 24 else "degrees"
         raise DataError(
@@ -30,15 +43,6 @@ def as_angles(spec: Spec, column: pd.Series) -> pd.Series:
             f"in {units.name}. Check the units, and set any code for missing to NaN. If the "
             "values are real, wrap them with us.circular.wrap."
         )
-    negative = angles[angles < 0]
-    is_one_code = negative.min() == negative.max() and negative.min() in (-9, -99)
-    if is_one_code and angles.max() > units.turn / 2:
-        raise DataError(
-            f'Column "{name}" has {found(angles, angles < 0)}, and no other negative angle. If '
-            "that is a code for missing, set it to NaN. If it is real, wrap the column with "
-            "us.circular.wrap."
-        )
-    return angles
 
 
 def as_response(spec: Spec, column: pd.Series) -> pd.Series:

@@ -6,13 +6,15 @@ two ways is an error that names the column, the rows and the fix.
 
 import datetime
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from unwrap_stan.design.codes import AMONG_AMOUNTS, AMONG_LABELS, far_code
 from unwrap_stan.design.values import (
+    DATE,
     DECIMAL_COMMA,
     folded,
     hours_of,
@@ -27,14 +29,15 @@ from unwrap_stan.spec.expressions import Use
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _IN_THOUSANDS = re.compile(r"[+-]?\d{1,3}([ ,.']\d{3})+([.,]\d+)?")
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\d.,]+)")
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([ T].*)?")
+_DATE = re.compile(rf"{DATE}([ T].*)?")
 _WORDS_FOR_MISSING = frozenset(
-    ["-", "--", "?", ".", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "#value!", "#div/0!"]
+    {"-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "null"}
+    | {"#n/a", "#value!", "#div/0!", "#name?", "#null!", "#num!", "#ref!"}
 )
+_CODES_AS_LABELS = [label_of(code) for code in AMONG_LABELS]
 _MOST_LEVELS_WITH_A_UNIT = 10
 
-# Each code for missing, and how many times the range of the other values it must lie beyond them.
-_CODES = {99: 5, -99: 1} | {sign * code: 1 for code in (999, 9999, 99999) for sign in (1, -1)}
+IF_LEVELS_ARE_MEANT = 'make the column categorical with .astype("category")'
 
 
 def is_categorical(column: pd.Series) -> bool:
@@ -85,6 +88,7 @@ def clean(column: pd.Series, use: Use) -> pd.Series:
         _refuse_numbers_as_text(column)
     labels = as_categories(column)
     _refuse_mistyped_levels(labels)
+    _refuse_codes_as_levels(labels)
     return labels
 
 
@@ -133,30 +137,42 @@ def found(column: pd.Series, where: Any) -> str:
     return f"{listing(chosen.drop_duplicates().tolist(), 5)} in {rows} {listing(chosen.index, 5)}"
 
 
-def refuse_codes(column: pd.Series, fitted: Iterable[float] = ()) -> None:
+def refuse_codes(
+    column: pd.Series,
+    fitted: Iterable[float] = (),
+    codes: Collection[float] = AMONG_AMOUNTS,
+    if_real: str = "give the column in another unit",
+) -> None:
     """Refuse a value such as 999 that lies far from all the others, and was not in the fit."""
-    known = np.unique(np.asarray(fitted, dtype=float))
-    values = np.union1d(column.to_numpy(dtype=float), known)
-    is_code = np.isin(values, list(_CODES)) & ~np.isin(values, known)
-    others = values[~is_code]
-    for code in values[is_code]:
-        if len(others) > 1 and np.abs(others - code).min() > _CODES[code] * np.ptp(others):
-            raise DataError(
-                f'Column "{column.name}" has {found(column, column == code)}, far from its other '
-                f"values ({others[0]:g} to {others[-1]:g}). If that is a code for missing, set "
-                "it to NaN. If it is real, give the column in another unit."
-            )
+    known = np.asarray(fitted, dtype=float)
+    values = np.concatenate([column.to_numpy(dtype=float), known])
+    unknown = np.array(list(codes))
+    code = far_code(values, unknown[~np.isin(unknown, known)])
+    if code is not None:
+        others = values[values != code]
+        raise DataError(
+            f'Column "{column.name}" has {found(column, column == code)}, far from its other '
+            f"values ({others.min():g} to {others.max():g}). If that is a code for missing, set "
+            f"it to NaN. If it is real, {if_real}."
+        )
 
 
-def refuse_respelt_levels(labels: pd.Series, fitted: pd.Series) -> None:
+def as_fitted_categories(column: pd.Series, fitted: pd.Series) -> pd.Series:
     """A new table's "On" is neither the fitted "on" nor safely some other level."""
+    labels = as_categories(column)
+    unfitted = labels.cat.categories.difference(fitted.cat.categories)
+    if unfitted.empty:
+        return labels
     spellings = {folded(level): level for level in fitted.cat.categories}
-    for label in labels.cat.categories.difference(fitted.cat.categories):
+    for label in unfitted:
         if folded(label) in spellings:
             raise DataError(
                 f'Column "{labels.name}" of the new table has {found(labels, labels == label)}, '
                 f'but the fitted level is spelt "{spellings[folded(label)]}". Spell it that way.'
             )
+    if not is_categorical(column):
+        _refuse_mistyped_levels(labels.cat.set_categories(unfitted))
+    return labels
 
 
 def _each(column: pd.Series, read: Callable[[object], float]) -> pd.Series:
@@ -172,7 +188,7 @@ def _with_clock_times(column: pd.Series, numbers: pd.Series) -> pd.Series:
             f'Column "{column.name}" holds clock times, but also {found(column, numbers % 1 > 0)}, '
             'whose decimals could be minutes. Write every time as "17:30".'
         )
-    if isinstance(column.iloc[0], datetime.datetime) and (hours == 0).all():
+    if (hours == 0).all() and _DATE.fullmatch(tidy(column.iloc[0])):
         raise DataError(
             f'Column "{column.name}" holds dates with no time of day. For a time of year, give '
             "the day of the year, with units=365.25."
@@ -235,17 +251,31 @@ def _is_date_or_time(value: object) -> bool:
     return bool(is_date) or not np.isnan(hours_of(value))
 
 
+def _refuse_codes_as_levels(labels: pd.Series) -> None:
+    """Among numbers a code must stand apart, as in a numeric column. Among words it always does."""
+    is_code = labels.cat.categories.isin(_CODES_AS_LABELS)
+    if not is_code.any():
+        return
+    numbers = _each(labels, number_of)
+    if (numbers.isna() | labels.isin(_CODES_AS_LABELS)).all() and not is_code.all():
+        raise DataError(
+            f'Column "{labels.name}" has {found(labels, numbers.notna())}, and no other number. '
+            f"If that is a code for missing, set it to NaN. If it is real, {IF_LEVELS_ARE_MEANT}."
+        )
+    refuse_codes(numbers.dropna(), codes=AMONG_LABELS, if_real=IF_LEVELS_ARE_MEANT)
+
+
 def _refuse_mistyped_levels(labels: pd.Series) -> None:
     spellings: dict[str, list[str]] = {}
     for label in labels.cat.categories:
         spellings.setdefault(folded(label), []).append(label)
-    confirm = 'If they are meant, make the column categorical with .astype("category").'
+    confirm = f"If they are meant, {IF_LEVELS_ARE_MEANT}."
     for plain, levels in spellings.items():
         if len(levels) > 1:
             rarest = labels.value_counts().loc[levels].idxmin()
             raise DataError(
                 f'Column "{labels.name}" has the levels {listing(levels)}, which differ only in '
-                f"case, spaces or zeros: {found(labels, labels == rarest)}. "
+                f"case, spaces, zeros or the decimal mark: {found(labels, labels == rarest)}. "
                 f"Give them one spelling. {confirm}"
             )
         # Beside "+", a "-" is a treatment.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unwrap_stan.circular import Array, wrap
+from unwrap_stan.design.angles import refuse_other_units
 from unwrap_stan.design.cells import Cells, find_cells
 from unwrap_stan.design.coding import Coding
 from unwrap_stan.design.columns import is_categorical
@@ -213,6 +214,8 @@ class Design:
 
     def encode(self, rows: pd.DataFrame) -> Matrices:
         """Clean rows under the fitted coding. Rows that lack a group's columns get level -1."""
+        for name in self.spec.known_directions:
+            refuse_other_units(self.spec, rows[name])
         offset = {}
         for name, predictor in self.predictors.items():
             unit = self.spec.units.radians if predictor.link.kind is Kind.DIRECTION else 1

@@ -42,10 +42,11 @@ class Factor:
         value = _evaluate(self.expression, rows, self.state)
         if not self.is_category:
             columns = _numeric_columns(self.expression, value, rows)
-            if self.is_indicator and not np.isin(columns[""], (0, 1)).all():
+            if self.is_indicator and (is_other := ~np.isin(columns[""], (0, 1))).any():
                 raise DataError(
-                    f"{self.label} was only ever 0 or 1 in the fitted table, so it marks a "
-                    "condition, and other values have no meaning on a circle."
+                    f"{self.label} has {found(pd.Series(columns[''], rows.index), is_other)}, but "
+                    "was only ever 0 or 1 in the fitted table. It marks a condition, and other "
+                    "values have no meaning on a circle. Give 0 or 1."
                 )
             return columns
         labels = _labels(self.expression, value, rows)
@@ -53,7 +54,7 @@ class Factor:
         if (codes < 0).any():
             raise DataError(
                 f"{self.label} has {found(labels, codes < 0)}, but the fitted levels are "
-                f"{listing(self.keys)}."
+                f"{listing(self.keys)}. Use one of those, or drop these rows."
             )
         return {key: codes == code for code, key in enumerate(self.keys)}
 

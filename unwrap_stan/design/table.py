@@ -12,14 +12,16 @@ import pandas as pd
 
 from unwrap_stan.circular import Array
 from unwrap_stan.design.angles import as_angles, as_response
+from unwrap_stan.design.codes import AMONG_LABELS
 from unwrap_stan.design.columns import (
+    IF_LEVELS_ARE_MEANT,
     as_categories,
+    as_fitted_categories,
     as_numbers,
     clean,
     found,
     is_categorical,
     refuse_codes,
-    refuse_respelt_levels,
     where_present,
     without_blanks,
 )
@@ -28,7 +30,6 @@ from unwrap_stan.design.tracks import PREVIOUS, previous_rows
 from unwrap_stan.design.values import tidy
 from unwrap_stan.errors import DataError, suggestion, warn
 from unwrap_stan.spec.expressions import Use
-from unwrap_stan.spec.links import Kind
 from unwrap_stan.spec.place import Place
 from unwrap_stan.spec.spec import Spec
 
@@ -94,7 +95,9 @@ def read_like(
     """
     columns = {}
     for name in names:
-        column = without_blanks(find_column(frame, name))
+        column = find_column(frame, name)
+        _refuse_twins(frame, column, used=list(fitted))
+        column = without_blanks(column)
         if name in may_be_missing:
             column = where_present(column, as_numbers)
         elif column.isna().any():
@@ -103,8 +106,7 @@ def read_like(
                 "Fill or drop these rows."
             )
         elif is_categorical(fitted[name]):
-            column = as_categories(column)
-            refuse_respelt_levels(column, fitted[name])
+            column = as_fitted_categories(column, fitted[name])
         else:
             column = clean(column, Use.NUMBERS)
             refuse_codes(column, fitted[name])
@@ -170,18 +172,26 @@ def _given_columns(spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     columns = {name: find_column(frame, name, places.get(name)) for name in names}
     if _has_response(spec, frame, others=columns):
         columns[spec.response.label] = find_column(frame, spec.response.label)
-    for name, column in columns.items():
-        twin = f"{name}.1"
-        if twin not in columns and any(
-            not frame.iloc[:, i].equals(column) for i in _positions(frame, twin)
-        ):
-            raise DataError(
-                f'The table has both "{name}" and "{twin}", as pandas reads a file with two '
-                f'columns called "{name}". Drop or rename the one that is not meant.'
-            )
+    for column in columns.values():
+        _refuse_twins(frame, column, used=columns)
     return pd.DataFrame(
         {name: without_blanks(column).array for name, column in columns.items()}, frame.index
     )
+
+
+def _refuse_twins(frame: pd.DataFrame, column: pd.Series, used: Collection[str]) -> None:
+    """A file's second "x" is read as "x.1", or as "x " if it was typed with a stray space."""
+    name = tidy(column.name)
+    for i, twin in enumerate(frame.columns):
+        if (
+            tidy(twin) in (name, f"{name}.1")
+            and not any(i in _positions(frame, other) for other in used)
+            and not frame.iloc[:, i].equals(column)
+        ):
+            raise DataError(
+                f'The table has both "{column.name}" and "{twin}", as pandas reads a file with two '
+                f'columns called "{name}". Drop or rename the one that is not meant.'
+            )
 
 
 def _with_dropped(
@@ -207,10 +217,12 @@ def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:
     if name == spec.time and use is None:
         return as_times(column)
     column = clean(column, use or Use.LABELS)
-    if name in _known_directions(spec):
+    if name in spec.known_directions:
         return as_angles(spec, column)
     if use and not is_categorical(column):
         refuse_codes(column)
+    elif not is_categorical(column):
+        refuse_codes(column, codes=AMONG_LABELS, if_real=IF_LEVELS_ARE_MEANT)
     if name == spec.time:
         if is_categorical(column):
             raise DataError(
@@ -220,16 +232,6 @@ def _read_column(spec: Spec, column: pd.Series, use: Use | None) -> pd.Series:
     elif name in spec.labels and not use:
         return as_categories(column)
     return column
-
-
-def _known_directions(spec: Spec) -> set[str | None]:
-    """The columns that are offsets of a direction, and so angles in the model's units."""
-    return {
-        offset.lone_column
-        for name, formula in spec.formulas.items()
-        if spec.links[name].kind is Kind.DIRECTION
-        for offset in formula.offsets
-    }
 
 
 def _has_response(spec: Spec, frame: pd.DataFrame, others: Iterable[str]) -> bool:
@@ -266,4 +268,5 @@ def _counts(column: pd.Series) -> pd.Series:
             f'Column "{column.name}" must hold whole numbers of headings, from 0 to a billion, '
             f"but has {found(column, wrong)}."
         )
+    refuse_codes(counts, codes=AMONG_LABELS, if_real="split the count over two rows")
     return counts.astype(np.int64)

@@ -7,9 +7,14 @@ import unicodedata
 
 import numpy as np
 
-DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
+_MIDDLE_OF_DATE = r"(?:-\d\d?-|/\d\d?/|\.\d\d?\.)"
+DATE = rf"(?:\d{{4}}{_MIDDLE_OF_DATE}\d\d?|\d\d?{_MIDDLE_OF_DATE}(?:\d\d){{1,2}})"
+# Whether the day or the month comes first has no bearing on the time.
 _CLOCK = re.compile(
-    r"(?:0 days )?(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.IGNORECASE
+    rf"(?:0 days |{DATE},? )?"
+    r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?",
+    re.IGNORECASE,
 )
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
@@ -29,9 +34,12 @@ def label_of(value: object) -> str:
 
 
 def folded(label: str) -> str:
-    """The same for labels that differ only in case, spaces or idle zeros."""
-    whole = re.fullmatch(r"0*(\d+)(\.0+)?", label)
-    return whole[1] if whole else label.casefold().replace(" ", "")
+    """The same for labels that differ only in case, spaces, idle zeros or the decimal mark."""
+    # Digit by digit, since floats would merge long ids.
+    if number := re.fullmatch(r"(-?)(?=[.,]?\d)(\d*)(?:[.,](\d+))?", label):
+        sign, whole, decimals = number.groups("")
+        return f"{sign}{whole.lstrip('0') or 0}.{decimals.rstrip('0')}"
+    return label.casefold().replace(" ", "")
 
 
 def number_of(value: object) -> float:

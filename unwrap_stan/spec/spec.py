@@ -44,6 +44,17 @@ class Spec:
         return tuple(name for name in (self.family.by, self.track) if name is not None)
 
     @property
+    def known_directions(self) -> list[str]:
+        """The columns that are offsets of a direction, and so angles in the model's units."""
+        return [
+            column
+            for name in self.family.parameters_of(Kind.DIRECTION)
+            for offset in self.formulas[name].offsets
+            for column, _ in offset.uses
+            if column == offset.lone_column
+        ]
+
+    @property
     def predictor_columns(self) -> list[str]:
         return list(dict.fromkeys(name for name, _, _ in self.uses))
 
