@@ -59,13 +59,13 @@ def _check_one_weight_per_level(design: Design) -> None:
     level, by = design.bond.index(design.cells.rows), design.bond.label
     first = first_of_each(level)[level]
     for name in design.spec.family.parameters_of(Kind.WEIGHT):
-        predictor, text = design.predictors[name], design.spec.formulas[name].text
+        predictor, whole = design.predictors[name], Place.whole(design.spec.formulas[name].text)
         if _changes(design.matrices, predictor, first, np.arange(len(level))):
-            raise Place(text, 0, len(text)).error(
+            raise whole.error(
                 f"Each {by} keeps one component, so {name} cannot change within one {by}."
             )
         if any(len(effects.grouping) == len(design.bond) for effects in predictor.effects):
-            raise Place(text, 0, len(text)).error(
+            raise whole.error(
                 f"Each {by} draws its component once, which cannot show that {name} varies by "
                 f"{by}. Remove the group term, or leave out by= to mix the rows."
             )
@@ -97,7 +97,7 @@ class _Learner:
         self.groupings: dict[frozenset[str], Grouping] = {}
 
     def predictor(self, name: str, formula: Formula) -> Predictor:
-        link, whole = self.spec.links[name], Place(formula.text, 0, len(formula.text))
+        link, whole = self.spec.links[name], Place.whole(formula.text)
         expressions = {factor.label: factor for factor in formula.factors}
         factors = {k: learn_factor(e, self.rows, self.counts) for k, e in expressions.items()}
         coding = code_terms(formula.terms, factors, whole, MOST_COLUMNS)
@@ -131,8 +131,7 @@ class _Learner:
         check_levels(term, grouping.label, len(coding), sum_by(level, self.counts))
         for other in earlier:
             repeated = {c.label for c in coding.columns} & {c.label for c in other.coding.columns}
-            pairs = len(set(zip(level, other.grouping.index(self.rows), strict=True)))
-            if repeated and pairs == len(grouping) == len(other.grouping):
+            if repeated and self._split_alike(grouping, other.grouping):
                 raise term.place.error(
                     f"{min(repeated)} already varies by {other.grouping.label}, which splits the "
                     "rows in the same way. Remove it from one of the two terms."
@@ -146,6 +145,10 @@ class _Learner:
             scale=column_spreads(coding, Z, self.counts),
             folds=self._folds(link),
         )
+
+    def _split_alike(self, first: Grouping, second: Grouping) -> bool:
+        columns = list(dict.fromkeys(first.columns + second.columns))
+        return len(first) == len(second) == len(find_cells(self.rows, columns))
 
     def _folds(self, link: Link) -> int:
         return self.spec.family.folds if link.kind is Kind.DIRECTION else 1

@@ -34,7 +34,7 @@ class Column:
 
     @property
     def variables(self) -> frozenset[str]:
-        return frozenset(name for factor, _ in self.parts for name, _ in factor.expression.uses)
+        return frozenset(name for factor, _ in self.parts for name in factor.expression.variables)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def code_terms(
         message = f"These terms make {count:,} columns, and the limit here is {most_columns}."
         if not widest.is_category or len(widest.keys) <= 2:
             raise place.error(f"{message} Use fewer terms or interactions.")
-        name = ":".join(dict(widest.expression.uses))
+        name = ":".join(widest.expression.variables)
         raise widest.expression.place.error(
             f"{message} If {name} names animals or sites, write (1 | {name}) instead."
         )

@@ -131,7 +131,7 @@ class Design:
         """
         rows = self.cells.rows.iloc[:: 1 + len(self.cells) // 10_000]
         factors = [f for coding in self.codings for f in coding.factors if f.is_indicator]
-        labels = {name for factor in factors for name, _ in factor.expression.uses}
+        labels = {name for factor in factors for name in factor.expression.variables}
         labels |= {name for grouping in self.groupings for name in grouping.columns}
         numbers = [name for name in rows if name not in labels and not is_categorical(rows[name])]
         return dict(sorted(((n, rows[n].nunique()) for n in numbers), key=lambda pair: -pair[1]))

@@ -67,8 +67,7 @@ def learn_factor(expression: Expression, rows: pd.DataFrame, counts: Array) -> F
         # Means and knots are those of the headings, however the table tallies them.
         thinning = max(1, counts.sum() / MOST_EXPANDED_ROWS)
         repeats = np.repeat(np.arange(len(rows)), np.ceil(counts / thinning).astype(int))
-        used = list(dict.fromkeys(name for name, _ in expression.uses))
-        _evaluate(expression, rows[used].iloc[repeats], state)
+        _evaluate(expression, rows[expression.variables].iloc[repeats], state)
     value = _evaluate(expression, rows, state)
     if isinstance(value, Categories):
         levels = _levels(expression, value, rows)
@@ -102,7 +101,7 @@ def _check_compared_labels(expression: Expression, rows: pd.DataFrame) -> None:
 
 
 def _evaluate(expression: Expression, rows: pd.DataFrame, state: dict[ast.AST, dict]) -> Any:
-    value = expression.evaluate({name: rows[name] for name, _ in expression.uses}, state)
+    value = expression.evaluate({name: rows[name] for name in expression.variables}, state)
     return Categories(value) if isinstance(value, pd.Series) and is_categorical(value) else value
 
 
@@ -154,6 +153,6 @@ def _numeric_columns(expression: Expression, value: Any, rows: pd.DataFrame) -> 
 def _refuse_undefined(expression: Expression, undefined: Any, rows: pd.DataFrame) -> None:
     if undefined.any():
         where = " and".join(
-            f" where {name} is {found(rows[name], undefined)}" for name in dict(expression.uses)
+            f" where {name} is {found(rows[name], undefined)}" for name in expression.variables
         )
         raise expression.place.error(f"{expression.label} is not a finite number{where}.")

@@ -120,11 +120,12 @@ def priors_to_plain(priors: Priors) -> dict[str, Any]:
 
 
 def priors_from_plain(design: Design, plain: Mapping[str, Any]) -> Priors:
+    targets = _targets(design)
     of = {
         variable: tuple(
             Assigned(c, Prior(family, tuple(numbers)), source, is_centred)
             for c, (family, numbers, source, is_centred) in zip(
-                _targets(design).get(variable, ()), own, strict=True
+                targets.get(variable, ()), own, strict=True
             )
         )
         for variable, own in plain["of"].items()

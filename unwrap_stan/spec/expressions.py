@@ -132,8 +132,13 @@ class Expression:
 
     @property
     def uses(self) -> list[tuple[str, Use]]:
-        """The columns that it reads."""
+        """Each mention of a column, with what the column must hold."""
         return list(_uses(self.tree, Use.EITHER))
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns that it reads, each once."""
+        return list(dict(self.uses))
 
     def evaluate(self, columns: Mapping[str, Any], state: dict[ast.AST, dict]) -> Any:
         try:

@@ -97,7 +97,7 @@ class _Reader:
     def formula(self) -> Formula:
         tree = tokens_to_ast(self._tokens(), _Resolver())
         if not isinstance(tree, ASTNode) or _symbol(tree) != "~" or len(_children(tree)) != 2:
-            raise Place(self.text, 0, len(self.text)).error(
+            raise Place.whole(self.text).error(
                 'A formula has a name, a ~ and terms, as in "heading ~ cue".'
             )
         left, right = _children(tree)
@@ -316,7 +316,7 @@ def _without_colour(error: FormulaicError, text: str) -> FormulaError:
     """Formulaic marks the place with brackets and terminal colours."""
     message, _, marked = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).partition("\n\n")
     start, end = marked.find("⧛"), marked.find("⧚") - 1
-    place = Place(text, start, end) if start >= 0 else Place(text, 0, len(text))
+    place = Place(text, start, end) if start >= 0 else Place.whole(text)
     if "matching context marker" in message or "quote context" in message:
         message = "This bracket or quote has no partner."
     elif "insuffient" in message:

@@ -13,6 +13,10 @@ class Place:
     start: int
     end: int
 
+    @classmethod
+    def whole(cls, formula: str) -> "Place":
+        return cls(formula, 0, len(formula))
+
     def error(self, message: str) -> FormulaError:
         line = "".join(" " if character.isspace() else character for character in self.formula)
         indent, length = _width(line[: self.start]), _width(line[self.start : self.end])

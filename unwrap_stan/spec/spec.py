@@ -50,7 +50,7 @@ class Spec:
             column
             for name in self.family.parameters_of(Kind.DIRECTION)
             for offset in self.formulas[name].offsets
-            for column, _ in offset.uses
+            for column in offset.variables
             if column == offset.lone_column
         ]
 
@@ -214,7 +214,7 @@ def _check_terms(spec: Spec) -> None:
             f"A model can have at most {MOST_GROUP_TERMS} group terms."
         )
     for name, formula in spec.formulas.items():
-        link, whole = spec.links[name], Place(formula.text, 0, len(formula.text))
+        link, whole = spec.links[name], Place.whole(formula.text)
         if link.kind is Kind.CONCENTRATION and not (formula.terms or formula.offsets):
             raise whole.error(
                 f'{name} needs a term or an offset. For no direction at all, use family="uniform".'
