@@ -22,9 +22,8 @@ from unwrap_stan.results.questions.displays import POOL
 from unwrap_stan.results.questions.grid import (
     columns_of,
     condition_grid,
-    group_columns,
     is_discrete,
-    predictor_columns,
+    nameable_columns,
     with_nests,
 )
 from unwrap_stan.results.questions.quantities import directions, read_direction
@@ -112,7 +111,7 @@ def _conditions(design: Design, new: Any, at: Mapping[str, Any] | None) -> pd.Da
         return condition_grid(design, [name for name in in_terms if is_discrete(design, name)], at)
     if at is not None:
         raise UnwrapError("Give at= or new=, not both.")
-    frame, known = as_frame(new), [*predictor_columns(design), *group_columns(design)]
+    frame, known = as_frame(new), nameable_columns(design)
     names = [name for name in known if column_name(frame, name) in frame]
     if not len(frame):
         raise DataError("The new table has no rows.")

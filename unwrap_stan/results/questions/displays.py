@@ -9,7 +9,7 @@ from unwrap_stan.design.cells import find_cells
 from unwrap_stan.design.columns import as_categories, is_categorical
 from unwrap_stan.design.design import Design
 from unwrap_stan.forward.mixed_population import LURE, SHOWN
-from unwrap_stan.results.questions.grid import is_discrete, predictor_columns
+from unwrap_stan.results.questions.grid import factor_columns, is_discrete
 
 POOL = "pool of displays"
 
@@ -22,7 +22,7 @@ class Displays:
     """
 
     def __init__(self, design: Design, origin: Array) -> None:
-        self.columns = [name for name in predictor_columns(design) if is_discrete(design, name)]
+        self.columns = [name for name in factor_columns(design) if is_discrete(design, name)]
         self.pools, self.counts = find_cells(design.cells.rows, self.columns), design.cell_counts
         self.lures = {name: x - origin for name, x in design.matrices.known.items()}
         lures = np.array(list(self.lures.values()))

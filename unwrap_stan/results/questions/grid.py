@@ -24,7 +24,8 @@ def columns_of(factors: Iterable[Factor]) -> list[str]:
     return list(dict.fromkeys(name for factor in factors for name, _ in factor.expression.uses))
 
 
-def predictor_columns(design: Design) -> list[str]:
+def factor_columns(design: Design) -> list[str]:
+    """Those that terms and offsets read, as against those that only name a group."""
     return columns_of(design.factors)
 
 
@@ -39,7 +40,12 @@ def group_columns(design: Design) -> list[str]:
     columns = dict.fromkeys(
         column for grouping in groupings_of(design) for column in grouping.columns
     )
-    return [column for column in columns if column not in predictor_columns(design)]
+    return [column for column in columns if column not in factor_columns(design)]
+
+
+def nameable_columns(design: Design) -> list[str]:
+    """All that a condition can set."""
+    return [*factor_columns(design), *group_columns(design)]
 
 
 def is_discrete(design: Design, name: str) -> bool:
@@ -98,7 +104,7 @@ def condition_grid(
 
 def with_nests(design: Design, names: Sequence[str]) -> list[str]:
     """The names, checked. An animal that is numbered within its site is named with the site."""
-    known = [*predictor_columns(design), *group_columns(design)]
+    known = nameable_columns(design)
     for name in names:
         if not isinstance(name, str):
             raise UnwrapError(f'Name each predictor by itself, as text like "cue", not {name!r}.')

@@ -26,11 +26,11 @@ from unwrap_stan.results.questions.displays import Displays
 from unwrap_stan.results.questions.grid import (
     check_fitted,
     columns_of,
+    factor_columns,
     group_columns,
     groupings_of,
     is_discrete,
     labels_of,
-    predictor_columns,
     settled_groupings,
 )
 
@@ -176,7 +176,7 @@ class Setting:
     def _find_background(self) -> None:
         """The distinct rows of all that a condition does not set, sorted by the named groups."""
         design, groups = self.design, self.named_groups
-        needed = [*(c for g in self.looked_up for c in g.columns), *predictor_columns(design)]
+        needed = [*(c for g in self.looked_up for c in g.columns), *factor_columns(design)]
         free = [name for name in dict.fromkeys(needed) if name not in self.conditions]
         strata = [*groups, *(name for name in free if is_discrete(design, name))]
         cells = find_cells(design.cells.rows, list(dict.fromkeys([*strata, *free])))
