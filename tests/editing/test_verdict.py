@@ -182,7 +182,7 @@ PRIOR = "sd_kappa_animal ~ normal(prior_sd_kappa_animal[1], prior_sd_kappa_anima
         (EFFECTS, f"{EFFECTS} vector[N_animal] u = r_mu_animal[ : , 1]; u ~ normal(0, 1);", False),
         (EFFECTS, f"{EFFECTS} target += -sum(kappa);", False),
         ("-0.5 * dot_self(to_vector(mdivide", "-0.4 * dot_self(to_vector(mdivide", False),
-        ("cosh(2 * x)", "cosh(2 * x - 1)", False),
+        ("cosh(4 * x)", "cosh(4 * x - 1)", False),
         ("diag_matrix(sd_kappa_animal)", "diag_matrix(sqrt(sd_kappa_animal))", False),
         ("multiply_lower_tri_self_transpose(", "2 * multiply_lower_tri_self_transpose(", False),
         ("}\nmodel {", "r_kappa_animal[1, 1] *= 2; }\nmodel {", False),

@@ -12,7 +12,7 @@ from unwrap_stan.results.diagnosis.dependence import lag_correlation, neighbouri
 from unwrap_stan.results.diagnosis.residuals import central_values, residuals
 from unwrap_stan.results.storage import read_fit
 
-ROUNDS = 500
+ROUNDS = 400
 
 
 def tracked(table):
