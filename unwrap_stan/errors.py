@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from inspect import currentframe
 
 
@@ -56,3 +56,8 @@ def suggestion(wrong: object, choices: Iterable[str]) -> str:
     if close:
         return f'Did you mean "{by_folded[close[0]]}"?'
     return f"The choices are {listing(by_folded.values(), most=20)}." if by_folded else ""
+
+
+def check_choice(argument: str, given: object, choices: Collection[str]) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise UnwrapError(f'There is no {argument}="{given}". {suggestion(given, choices)}')

@@ -109,6 +109,7 @@ def test_results_equal_cmdstanpys_own(executable, run, options, monkeypatch, tmp
     ours = run(inits=inits, **options)
     monkeypatch.setenv("STAN_NUM_THREADS", "1")
     sizes = {"seed": 1, "chains": 2, "iter_sampling": 200, "iter_warmup": 150}
+    sizes |= {"force_one_process_per_chain": True}
     theirs = CmdStanModel(exe_file=executable.path).sample(
         DATA, inits=inits, show_progress=False, output_dir=tmp_path, **sizes, **options
     )

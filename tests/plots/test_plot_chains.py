@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from chosen_draws import fit_with
 from drawn import mark, ticks
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,8 +49,11 @@ def test_the_curve_is_the_density_of_the_draws_in_the_models_units(
     assert height == pytest.approx(expected / expected.max(), abs=0.03)
 
 
-def test_an_axis_through_midnight_is_labelled_with_times_of_day(midnight_fit):
-    labels = ticks(us.plot.trace(midnight_fit, "b_mu[Intercept]").axes[0].yaxis)
+def test_an_axis_through_midnight_is_labelled_with_times_of_day():
+    hours = np.linspace(-1.5, 1.5, 40)
+    draws = {"b_mu": hours[:, None] * np.pi / 12, "b_kappa": np.ones((40, 1))}
+    fit = fit_with(PLAIN, {"heading": hours % 24}, draws, units="hours")
+    labels = ticks(us.plot.trace(fit, "b_mu[Intercept]").axes[0].yaxis)
     assert min(labels) < 0 < max(labels)
     for hour, label in labels.items():
         assert label == f"{int(hour % 24):02}:{round(hour % 1 * 60):02}"

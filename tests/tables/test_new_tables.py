@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from chosen_draws import fit_with, flat, repeated
 from numpy.testing import assert_array_equal
+from studies import INTERCEPTS, cue_study
 from table_cases import CLEAN, FORMULA
 
 import unwrap_stan as us
@@ -94,3 +96,15 @@ def test_a_constant_offset_needs_no_column():
 def test_a_respelt_level_cannot_slip_past_a_comparison():
     with pytest.raises(us.DataError, match='spelt "on"'):
         encode({"light": ["On"]}, "heading ~ I(light == 'on')")
+
+
+@pytest.mark.parametrize("animals", [["new", "other", "new"], [99, 100, 99]])
+def test_new_animals_may_have_any_names_where_the_fitted_ones_have_numbers(animals):
+    table = cue_study(1, animals=3).assign(animal=lambda own: pd.factorize(own.animal)[0])
+    draws = repeated(
+        4, b_mu=[0, 0], b_kappa=[1, 0], sd_mu_animal=[0.5], r_mu_animal=np.zeros((3, 1))
+    )
+    fit = fit_with(INTERCEPTS, table, draws)
+    mu = flat(us.predict(fit, {"cue": [0, 0, 0], "animal": animals}, groups="new")["mu"])
+    assert (mu[:, 0] == mu[:, 2]).all()
+    assert (mu[:, 0] != mu[:, 1]).all()

@@ -148,3 +148,12 @@ def test_a_refit_gets_the_other_tracks_with_their_gaps(monkeypatch):
     exact = by_track(table, other)
     assert_allclose(found.pointwise.elpd, exact, atol=1e-4)
     assert_allclose(kept, exact.sum() - exact, atol=1e-4)
+
+
+def test_a_change_of_cue_that_no_fitted_track_had_is_warned_of():
+    between = walks(1, "between", tracks=4, steps=12)
+    draws = repeated(4, **{name: x for name, x in TRUTH.items() if name != "b_instant"})
+    fit = fit_with(TRACKED, between, draws, **TIMED)
+    us.predict(fit, between.drop(columns="heading"))
+    with pytest.warns(us.UnwrapWarning, match="how fast the animals turn"):
+        us.predict(fit, between.assign(cue=between.second // 6))

@@ -10,7 +10,7 @@ from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import find_cells, first_of_each, sum_by
 from unwrap_stan.design.checks import check_columns, check_levels
 from unwrap_stan.design.coding import code_terms
-from unwrap_stan.design.design import Design, Matrices, Predictor, counts_of
+from unwrap_stan.design.design import Design, Predictor, counts_of
 from unwrap_stan.design.factors import Factor, learn_factor
 from unwrap_stan.design.groups import (
     Effects,
@@ -46,21 +46,13 @@ def build_design(spec: Spec, table: Table) -> Design:
     return design if spec.track is None else _with_instant_if_it_acts(design)
 
 
-def _changes(matrices: Matrices, predictor: Predictor, first: Array, second: Array) -> bool:
-    """Whether the parameter can differ between any of these pairs of cells."""
-    inputs = [matrices.X[predictor.name], matrices.offset[predictor.name]]
-    for effects in predictor.effects:
-        inputs += [matrices.Z[effects.name], matrices.level[effects.grouping.name]]
-    return any((x[first] != x[second]).any() for x in inputs)
-
-
 def _check_one_weight_per_level(design: Design) -> None:
     assert design.bond is not None
     level, by = design.bond.index(design.cells.rows), design.bond.label
     first = first_of_each(level)[level]
     for name in design.spec.family.parameters_of(Kind.WEIGHT):
         predictor, whole = design.predictors[name], Place.whole(design.spec.formulas[name].text)
-        if _changes(design.matrices, predictor, first, np.arange(len(level))):
+        if design.matrices.changes(predictor, first, np.arange(len(level))):
             raise whole.error(
                 f"Each {by} keeps one component, so {name} cannot change within one {by}."
             )
@@ -75,7 +67,7 @@ def _with_instant_if_it_acts(design: Design) -> Design:
     """`instant` says how a change of mu is taken up, so it exists only where mu changes."""
     spec, cell, follows = design.spec, design.cells.of_row, design.previous_row >= 0
     pairs = cell[follows], cell[design.previous_row[follows]]
-    if _changes(design.matrices, design.predictors["mu"], *pairs):
+    if design.matrices.changes(design.predictors["mu"], *pairs):
         return design
     formula = spec.formulas["instant"]
     if formula.text in spec.arguments["formulas"]:

@@ -64,6 +64,13 @@ class Matrices:
         X, offset, Z, level, known = ({n: x[index] for n, x in part.items()} for part in parts)
         return Matrices(X, offset, Z, level, known, self.before and self.before.take(index))
 
+    def changes(self, predictor: Predictor, first: Array, second: Array) -> bool:
+        """Whether the parameter can differ between any of these pairs of rows."""
+        inputs = [self.X[predictor.name], self.offset[predictor.name]]
+        for effects in predictor.effects:
+            inputs += [self.Z[effects.name], self.level[effects.grouping.name]]
+        return any((x[first] != x[second]).any() for x in inputs)
+
 
 @dataclass(frozen=True)
 class Design:
@@ -230,8 +237,8 @@ class Design:
                 for g in self.groupings
             },
             known={
-                f"lure{number}": self.spec.units.to_radians(rows[column])
-                for number, column in enumerate(self.spec.lures, start=1)
+                name: self.spec.units.to_radians(rows[column])
+                for name, column in zip(self.spec.family.lure_names, self.spec.lures, strict=True)
             },
         )
 

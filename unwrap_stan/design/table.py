@@ -88,10 +88,12 @@ def read_like(
     names: Iterable[str],
     *,
     may_be_missing: Collection[str] = (),
+    new_labels: Collection[str] = (),
 ) -> pd.DataFrame:
     """The named columns of a new table, each read as the fitted table's column was.
 
-    Those that may be missing are angles, and keep their gaps as NaN.
+    Those that may be missing are angles, and keep their gaps as NaN. `new_labels` only name levels
+    that were not fitted, so they need not be like the fitted ones.
     """
     columns = {}
     for name in names:
@@ -105,6 +107,8 @@ def read_like(
                 f'Column "{name}" of the new table has {found(column, column.isna())}. '
                 "Fill or drop these rows."
             )
+        elif name in new_labels and not is_categorical(fitted[name]):
+            column = clean(column, Use.LABELS)
         elif is_categorical(fitted[name]):
             column = as_fitted_categories(column, fitted[name])
         else:

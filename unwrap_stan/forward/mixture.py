@@ -34,7 +34,7 @@ class Mixture(Density):
 
     def __init__(self, family: Family) -> None:
         self.components = family.components
-        self.lures = [f"lure{number}" for number in range(1, len(family.lures) + 1)]
+        self.lures = family.lure_names
         self.parts = [
             part for k, one in enumerate(self.components) for part in _parts(k, one, self.lures)
         ]

@@ -10,7 +10,7 @@ from unwrap_stan.design.cells import Cells, find_cells
 from unwrap_stan.design.design import Design, Matrices
 from unwrap_stan.design.groups import Grouping, learn_grouping
 from unwrap_stan.design.tracks import PREVIOUS
-from unwrap_stan.errors import DataError, UnwrapError, listing, suggestion
+from unwrap_stan.errors import DataError, check_choice, listing, warn
 from unwrap_stan.forward.families import Values, density_of
 from unwrap_stan.forward.mixture import COMPONENT, Mixture, choose
 from unwrap_stan.forward.parameters import Draws, draw_effects, parameter_values
@@ -21,8 +21,7 @@ GROUPS = ("fitted", "typical", "new")
 
 
 def check_groups(groups: object) -> None:
-    if not isinstance(groups, str) or groups not in GROUPS:
-        raise UnwrapError(f'There is no groups="{groups}". {suggestion(groups, GROUPS)}')
+    check_choice("groups", groups, GROUPS)
 
 
 class Simulator:
@@ -46,6 +45,8 @@ class Simulator:
         self.density = density_of(design.spec.family)
         self.cells, self.matrices = _encode(design, rows, groups)
         self.levels = None
+        if PREVIOUS in rows and "instant" not in design.predictors:
+            self._question_changes(rows[PREVIOUS].to_numpy())
         if design.bond and design.spec.family.by is not None:
             is_fitted = groups == "fitted"
             self.animal = (
@@ -53,6 +54,16 @@ class Simulator:
             )
             if is_fitted and given_headings:
                 self.levels = Levels(design)
+
+    def _question_changes(self, previous: Array) -> None:
+        cell, follows = self.cells.of_row, previous >= 0
+        pairs = cell[follows], cell[previous[follows]]
+        if self.matrices.changes(self.design.predictors["mu"], *pairs):
+            warn(
+                "mu changes within these tracks, but never did within a fitted one, so the fit "
+                "cannot say how fast the animals turn. The headings here turn gradually, as with "
+                "instant at 0. To predict the settled headings, give each condition its own track."
+            )
 
     @property
     def size(self) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from unwrap_stan.errors import UnwrapError, suggestion
+from unwrap_stan.errors import UnwrapError
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -58,11 +58,6 @@ def add_panel(figure: FigureBase, place: Any, is_polar: bool) -> Any:
 def columns_for(count: int) -> int:
     """Up to three to a row fit the width of a page. More panels make a squarer grid."""
     return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 + 2 * (count > 20)
-
-
-def check_choice(argument: str, given: object, choices: Sequence[str]) -> None:
-    if not isinstance(given, str) or given not in choices:
-        raise UnwrapError(f'There is no {argument}="{given}". {suggestion(given, choices)}')
 
 
 def check_panel_count(count: int, cause: str, remedy: str) -> None:

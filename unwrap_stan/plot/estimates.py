@@ -11,7 +11,8 @@ import pandas as pd
 
 from unwrap_stan.circular import TAU, Array, arc_length, check_probability, variance
 from unwrap_stan.design.coefficients import Measure
-from unwrap_stan.plot.canvas import check_choice, label_lines
+from unwrap_stan.errors import check_choice
+from unwrap_stan.plot.canvas import label_lines
 from unwrap_stan.plot.dial import Dial, draw_arc
 from unwrap_stan.plot.seam import across_the_seam, into_window, window
 from unwrap_stan.results.fitted import Fitted

@@ -10,14 +10,13 @@ import numpy as np
 
 from unwrap_stan.design.cells import find_cells
 from unwrap_stan.design.design import Design
-from unwrap_stan.errors import UnwrapError
+from unwrap_stan.errors import UnwrapError, check_choice
 from unwrap_stan.forward.population import directions_of
 from unwrap_stan.plot.canvas import (
     GREY,
     INK,
     add_legend,
     add_notes,
-    check_choice,
     check_line_count,
     check_panel_count,
     line_key,

@@ -14,8 +14,8 @@ from unwrap_stan.design.cells import sum_by
 from unwrap_stan.design.coefficients import Measure
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.table import read_table
-from unwrap_stan.errors import UnwrapError
-from unwrap_stan.plot.canvas import add_caption, check_choice, panel_colours, panels
+from unwrap_stan.errors import UnwrapError, check_choice
+from unwrap_stan.plot.canvas import add_caption, panel_colours, panels
 from unwrap_stan.plot.dial import Dial, draw_arrow
 from unwrap_stan.plot.sectors import Sectors, Stacks, draw_rose
 from unwrap_stan.plot.splits import Split, split_fitted, split_rows

@@ -9,7 +9,7 @@ import numpy as np
 
 from unwrap_stan.circular import Array, check_probability
 from unwrap_stan.design.coefficients import Measure
-from unwrap_stan.errors import UnwrapError
+from unwrap_stan.errors import UnwrapError, check_choice
 from unwrap_stan.forward.simulator import check_groups
 from unwrap_stan.plot.canvas import (
     COLOURS,
@@ -17,7 +17,6 @@ from unwrap_stan.plot.canvas import (
     INK,
     add_legend,
     add_panel,
-    check_choice,
     columns_for,
     label_lines,
     line_key,

@@ -23,8 +23,9 @@ def read_new_rows(design: Design, frame: pd.DataFrame, groups: str) -> pd.DataFr
     def is_given(column: str | None) -> bool:
         return column is None or column_name(frame, column) in frame
 
-    names = [name for factor in design.factors for name, _ in factor.expression.uses]
+    names = [name for factor in design.factors for name in factor.expression.variables]
     labels = [column for grouping in design.groupings for column in grouping.columns]
+    new_labels = set(labels) - set(names) if groups == "new" else set()
     by = [] if spec.family.by is None else [spec.family.by]
     for column in labels + by:
         if groups == "fitted" and not is_given(column):
@@ -37,7 +38,13 @@ def read_new_rows(design: Design, frame: pd.DataFrame, groups: str) -> pd.DataFr
     names += spec.labels * has_tracks
     optional = [lure for lure in spec.lures if lure not in names]
     names += optional
-    rows = read_like(design.table.rows, frame, dict.fromkeys(names), may_be_missing=optional)
+    rows = read_like(
+        design.table.rows,
+        frame,
+        dict.fromkeys(names),
+        may_be_missing=optional,
+        new_labels=new_labels,
+    )
     for lure in spec.lures:
         where_present(rows[lure], partial(as_angles, spec))
     return _with_previous(design, rows, frame) if has_tracks else rows

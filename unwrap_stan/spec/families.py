@@ -59,6 +59,11 @@ class Family:
         return round(TAU / self.period)
 
     @property
+    def lure_names(self) -> list[str]:
+        """What a density calls each of the lure columns."""
+        return [f"lure{number}" for number in range(1, len(self.lures) + 1)]
+
+    @property
     def mixes_rows(self) -> bool:
         return bool(self.components) and self.by is None
 

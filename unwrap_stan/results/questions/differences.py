@@ -12,8 +12,8 @@ import pandas as pd
 from unwrap_stan.circular import Array
 from unwrap_stan.design.cells import find_cells
 from unwrap_stan.design.coefficients import Measure
-from unwrap_stan.design.columns import label_of
 from unwrap_stan.design.design import Design
+from unwrap_stan.design.values import label_of
 from unwrap_stan.errors import UnwrapError, listing
 from unwrap_stan.results.gate import read_modelled
 from unwrap_stan.results.inference_data import Fit

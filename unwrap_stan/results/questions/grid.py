@@ -21,7 +21,7 @@ MOST_CONDITIONS = 100_000
 
 
 def columns_of(factors: Iterable[Factor]) -> list[str]:
-    return list(dict.fromkeys(name for factor in factors for name, _ in factor.expression.uses))
+    return list(dict.fromkeys(name for factor in factors for name in factor.expression.variables))
 
 
 def factor_columns(design: Design) -> list[str]:
