@@ -33,7 +33,10 @@ def test_a_direction_at_midnight_has_the_summarys_short_arc(midnight_fit):
     arc = mark(ax, "interval").get_xdata() * 12 / np.pi
     assert row.lower > row.upper
     assert (arc[0], arc[-1]) == pytest.approx((row.lower, row.upper + 24))
-    assert f"95%: 23:{round(row.lower % 1 * 60):02} to 00:" in ax.get_xlabel()
+    lower, upper = (
+        "{:02}:{:02}".format(*divmod(round(x * 60), 60)) for x in (row.lower, row.upper)
+    )
+    assert f"95%: {lower} to {upper}" in ax.get_xlabel()
 
 
 @pytest.mark.parametrize(
