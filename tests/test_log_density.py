@@ -49,7 +49,7 @@ def log_posterior(draw, data):
 
 
 def log_window(x):
-    return np.log(expit(2 * (x + np.pi)) - expit(2 * (x - np.pi))).sum()
+    return np.log(expit(4 * (np.pi - np.abs(x))) - expit(4 * (-np.pi - np.abs(x)))).sum()
 
 
 def log_change_of_variables(draw, data):

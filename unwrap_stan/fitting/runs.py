@@ -28,6 +28,9 @@ from unwrap_stan.results.relabelling import relabelled
 from unwrap_stan.results.storage import data_hash
 
 _MOST_RUNS = 3
+# Effects that wrap in more ways than this make each run take minutes, and a more careful one an
+# hour. The first run's warnings then leave that choice to the user.
+_MOST_TURNS_TO_REPEAT = 100
 _SETS_THE_METRIC = ("metric", "inv_metric", "fixed_param")
 
 
@@ -35,6 +38,7 @@ def fit_generated(
     design: Design, pilot: Pilot, program: str, request: Request
 ) -> tuple[Fitted, Health]:
     effort, turns = Effort.first(design, pilot), pilot.turns(design, margin=1.0)
+    is_costly = any(len(own) > _MOST_TURNS_TO_REPEAT for own in turns.values())
     backend.check_settings(**effort.settings(request))
     executable = backend.compile_program(backend.Source(program), progress=request.progress)
     rng = np.random.default_rng(request.seed)
@@ -63,7 +67,7 @@ def fit_generated(
         health = Health.of(fitted)
         more_effort = effort.after(health, request)
         is_settled = more_effort.settings(request) == settings and not more_turns
-        if is_settled or attempt + 1 >= _MOST_RUNS:
+        if is_settled or is_costly or attempt + 1 >= _MOST_RUNS:
             break
         effort, turns = more_effort, turns | more_turns
     return fitted, health
