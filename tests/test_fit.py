@@ -165,3 +165,12 @@ def test_a_poor_run_calls_for_more_care_but_never_overrides_the_user():
     )
     fixed = Request.of(1, 4, 100, 150, False, {"adapt_delta": 0.7})
     assert Effort().after(poor, fixed).settings(fixed) == Effort().settings(fixed)
+
+
+def test_a_poor_run_is_not_repeated_where_the_effects_wrap_in_very_many_ways(monkeypatch):
+    model, warmups = us.Model(*GLMM, data=cue_study(1, animals=8)), []
+    monkeypatch.setattr("unwrap_stan.fitting.settings.MOST_DIVERGENT", -1)
+    for most in (100, 0):
+        monkeypatch.setattr("unwrap_stan.fitting.runs._MOST_TURNS_TO_REPEAT", most)
+        warmups.append(read_fit(fit_quietly(model, chains=1, draws=20)).record.sampler["warmup"])
+    assert warmups == [1000, 200]
