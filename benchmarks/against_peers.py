@@ -26,7 +26,7 @@ import unwrap_stan as us
 from unwrap_stan.results.inference_data import convergence
 
 # A tool that is quick enough runs again with more seeds, and its medians are reported.
-MOST_SEEDS, PATIENCE = 5, 12
+MOST_SEEDS, PATIENCE = 5, 8
 
 
 def stacked(variables):
@@ -50,18 +50,20 @@ def measure(run):
     return {"first": first, "seeds": len(runs)} | medians, stacked([draws["mu"], draws["kappa"]])
 
 
-def compare(case, tools):
+def compare(case, tool, references):
     formulas, read = CASES[case]
     table = read().assign(heading=lambda table: us.circular.wrap(table.heading))
     table = table[[c for c in table if c in re.findall(r"\w+", " ".join(formulas))]]
-    reference = None
-    for tool in tools:
+    try:
         found, slopes = measure(TOOLS[tool](formulas, table))
-        reference = slopes if reference is None else reference
-        gaps = us.circular.wrap((slopes - reference).mean((0, 1))) / reference.std((0, 1))
-        found["gap"] = np.abs(gaps).max()
-        print(case, tool, {name: round(float(x), 2) for name, x in found.items()}, flush=True)
-        yield {"case": case, "tool": tool} | found
+    except us.StanError as error:
+        print(case, tool, error, flush=True)
+        return {"case": case, "tool": tool}
+    reference = references.setdefault(case, slopes)
+    gaps = us.circular.wrap(slopes.mean((0, 1)) - reference.mean((0, 1))) / reference.std((0, 1))
+    found["gap"] = np.abs(gaps).max()
+    print(case, tool, {name: round(float(x), 2) for name, x in found.items()}, flush=True)
+    return {"case": case, "tool": tool} | found
 
 
 def main():
@@ -75,7 +77,8 @@ def main():
         if not arguments.keep_caches:
             os.environ["UNWRAP_STAN_CACHE"] = os.environ["NUMBA_CACHE_DIR"] = cache
             os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={cache}"
-        runs = [row for case in arguments.cases for row in compare(case, arguments.tools)]
+        references = {}
+        runs = [compare(c, tool, references) for tool in arguments.tools for c in arguments.cases]
     speed = pd.DataFrame(runs).pivot(index="case", columns="tool", values="ESS/s")
     peers = speed.drop(columns="unwrap-stan", errors="ignore").max(axis=1)
     print(speed.assign(ratio=speed.get("unwrap-stan", np.nan) / peers).round(1))

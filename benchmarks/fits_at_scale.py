@@ -2,7 +2,8 @@
 
     python benchmarks/fits_at_scale.py [--only ...]
 
-Each ratio is to the first size of its series. Imports and compiling stay off the clock.
+Each ratio is to the first size of its series. Imports and compiling stay off the clock. The
+last two series are short runs.
 """
 
 import argparse
@@ -43,8 +44,10 @@ def prepare(series, size):
     options = {"seed": 1, "progress": False}
     if series == "cores_for_one_chain":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:size])
-        options |= {"chains": 1}
-    us.Model(*formulas, data=make(sizes[0])).fit(**options | {"chains": 1}, draws=10, warmup=10)
+        options |= {"chains": 1, "draws": 300}
+    if series == "animals":
+        options |= {"chains": 2, "draws": 200}
+    us.Model(*formulas, data=make(sizes[0])).fit(chains=1, draws=10, warmup=10, progress=False)
     table = make(size)
     return lambda: us.Model(*formulas, data=table).fit(**options)
 

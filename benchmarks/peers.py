@@ -17,6 +17,9 @@ import numpy as np
 import unwrap_stan as us
 from unwrap_stan import backend
 
+# brms' program is stopped after this long.
+MOST_SECONDS = 200
+
 
 def unwrap_stan(formulas, table):
     def run(seed, chains, draws):
@@ -107,6 +110,7 @@ def brms(formulas, table):
 
     def run(seed, chains, draws):
         options = {"chains": chains, "draws": draws, "warmup": draws, "progress": False}
+        options["timeout"] = MOST_SECONDS
         executable = backend.compile_program(source, progress=False)
         arrays = {name: np.array(x) for name, x in data.items()}
         found = backend.sample(executable, arrays, [start] * chains, seed=seed, **options).variables
