@@ -5,12 +5,13 @@ import resource
 import sys
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 
 
 def measure(prepare, *arguments):
     """`prepare(*arguments)` gives the job, off the clock. The peak is the whole process's."""
-    with multiprocessing.get_context("spawn").Pool(1) as process:
-        return process.apply(_measure, (prepare, arguments))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measure, prepare, arguments).result()
 
 
 def _measure(prepare, arguments):

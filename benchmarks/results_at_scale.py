@@ -31,7 +31,7 @@ RESULTS = {
     "conditions": us.conditions,
     "contrast": us.contrast,
     "oriented": us.oriented,
-    "probability": lambda fit, x: us.probability(fit, 2, 3),
+    "probability": lambda fit, x: us.probability(fit, 2, 3, of="heading"),
     "predict, 1,000 rows": lambda fit, x: us.predict(fit, {x: [0, 1] * 500}, groups="new"),
     "posterior_predictive, 100 draws": lambda fit, x: us.posterior_predictive(fit, thin=40),
     "log_likelihood, 100 draws": lambda fit, x: us.log_likelihood(fit, thin=40),
