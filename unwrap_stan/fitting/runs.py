@@ -46,13 +46,16 @@ def fit_generated(
     wanted = known_variables(design) or {"kappa"}
     stand_ins = StandIns(design, pilot)
     is_metric_given = any(request.options.get(name) is not None for name in _SETS_THE_METRIC)
-    metric = {} if is_metric_given else {"inv_metric": starting_variances(design, pilot)}
+    needs_metric = bool(design.effects) and not is_metric_given
+    metric: dict[str, Any] = (
+        {"inv_metric": starting_variances(design, pilot)} if needs_metric else {}
+    )
     for attempt in itertools.count():
         if attempt and request.progress:
             print("Sampling again with more care.", file=sys.stderr)
         settings, nodes = effort.settings(request), stand_ins.nodes
         data = stan_data(design, pilot, turns, names_in(program), nodes)
-        options = settings | metric if design.effects else settings
+        options = settings | metric
         run = backend.sample(
             executable, data, inits, progress=request.progress, keep=wanted.__contains__, **options
         )
