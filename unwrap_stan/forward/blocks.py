@@ -25,5 +25,5 @@ def telling_draws(columns: Array, most_ends: int, least: int) -> Array:
     """Draws to check a claim at: where each column is least and greatest, the first columns
     first, and then evenly spaced ones until there are `least`."""
     ends = np.column_stack([columns.argmin(axis=0), columns.argmax(axis=0)]).ravel()[:most_ends]
-    chosen = dict.fromkeys([*ends, *np.linspace(0, len(columns) - 1, least, dtype=int)])
-    return np.array(list(chosen)[: max(least, len(set(ends)))])
+    spaced = np.linspace(0, len(columns) - 1, max(least - len(set(ends)), 0), dtype=int)
+    return np.union1d(ends, spaced)
