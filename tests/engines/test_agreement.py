@@ -13,6 +13,8 @@ from scipy.special import i0e, i1e
 from unwrap_stan.codegen.inits import starting_values
 from unwrap_stan.engines import Source, declarations, open_program
 from unwrap_stan.engines.cmdstan import compilation
+from unwrap_stan.engines.embedded.twins import with_twins
+from unwrap_stan.errors import StanError
 
 BLOCKS = ("functions", "data", "transformed data", "parameters", "transformed parameters", "model")
 FUNCTIONS = files("stan_templates") / "functions"
@@ -46,21 +48,9 @@ def blocks_of(code, suffix):
     }
 
 
-def with_one_meaning(code):
-    """The normaliser has two forms. In one, it and the functions that may call it are renamed."""
-    callers = (
-        r"\b(von_mises_(?:peak|cells|by_cell)|rounded_von_mises_peak|track\w*|cues|slice_of_cells)"
-    )
-    return (
-        re.sub(callers + r"(?=(_lpdf)?[(,])", r"unshared_\1", code)
-        if "small = fmin" in code
-        else code
-    )
-
-
 def in_one_program(codes):
     """A program whose density is the product of theirs. It compiles far sooner than they would."""
-    programs = [blocks_of(with_one_meaning(code), f"_of{k}") for k, code in enumerate(codes)]
+    programs = [blocks_of(code, f"_of{k}") for k, code in enumerate(codes)]
     parts = {block: [own[block] for own in programs if block in own] for block in BLOCKS}
     definitions = re.findall(r"^  \w.*?^  \}\n", "".join(parts["functions"]), re.M | re.S)
     parts["functions"] = dict.fromkeys(definitions)
@@ -117,21 +107,48 @@ def test_the_engines_give_the_same_log_density_and_gradient_for_every_kind_of_pr
     np.testing.assert_allclose(rest, 0, atol=1e-8)
 
 
+def peak_program(engine, edit=lambda text: text):
+    function = edit((FUNCTIONS / "von_mises_peak.stan").read_text())
+    code = f"""
+        functions {{ {function} }}
+        parameters {{ vector[1] kappa; }}
+        model {{ target += von_mises_peak(kappa); }}"""
+    return open_program(Source(code), engine)
+
+
+def peaks_at(program, kappa):
+    peak, gradient = program.log_density({}, [{"kappa": [k]} for k in kappa])
+    return peak, gradient[:, 0]
+
+
 @pytest.mark.parametrize("engine", ["embedded", "cmdstan"])
 def test_the_normaliser_and_its_gradient_keep_their_digits_at_any_kappa(engine):
-    unshared = (FUNCTIONS.parent / "likelihoods" / "unshared_peak.stan").read_text()
-    code = f"""
-        functions {{
-          {(FUNCTIONS / "von_mises_peak.stan").read_text()}
-          {unshared.replace("von_mises_peak", "unshared_peak")}
-        }}
-        data {{ int shares; }}
-        parameters {{ vector[1] kappa; }}
-        model {{ target += shares ? von_mises_peak(kappa) : unshared_peak(kappa); }}"""
     kappa = np.r_[1e-8, np.geomspace(1e-3, 1e10, 40), 99_999.99, 1e5]
-    program = open_program(Source(code), engine)
-    for shares in (0, 1):
-        peak, gradient = program.log_density({"shares": shares}, [{"kappa": [k]} for k in kappa])
-        np.testing.assert_allclose(peak, -np.log(2 * np.pi * i0e(kappa)), rtol=0, atol=1e-10)
-        # SciPy's own difference loses digits toward 1e10, which sets the tolerance.
-        np.testing.assert_allclose(gradient[:, 0], 1 - i1e(kappa) / i0e(kappa), rtol=1e-5)
+    peak, gradient = peaks_at(peak_program(engine), kappa)
+    np.testing.assert_allclose(peak, -np.log(2 * np.pi * i0e(kappa)), rtol=0, atol=1e-10)
+    # SciPy's own difference loses digits toward 1e10, which sets the tolerance.
+    np.testing.assert_allclose(gradient, 1 - i1e(kappa) / i0e(kappa), rtol=1e-5)
+
+
+def test_the_normalisers_twin_has_no_pole_and_never_overflows():
+    kappa = np.r_[0, np.linspace(0.01, 40, 4000), np.geomspace(40, 1e300, 1000)]
+    peak, _ = peaks_at(peak_program("embedded"), kappa)
+    np.testing.assert_allclose(peak, -np.log(2 * np.pi * i0e(kappa)), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("engine", ["embedded", "cmdstan"])
+def test_the_normaliser_refuses_a_negative_kappa(engine):
+    with pytest.raises(StanError, match="failed while evaluating"):
+        peaks_at(peak_program(engine), [-0.5])
+
+
+def test_a_function_that_was_edited_runs_as_written():
+    doubled = peak_program("embedded", lambda text: text.replace("= latest;", "= 2 * latest;"))
+    assert peaks_at(doubled, [3.0])[0] == pytest.approx(-2 * np.log(2 * np.pi * i0e(3)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_generated_normaliser_gets_its_twin(kind, tmp_path):
+    model = model_of(kind)
+    for source in Source(model.stan_code), Source.read(model.write(tmp_path / "model")):
+        assert "von_mises_lpdf(0 |" not in with_twins(source)

@@ -138,16 +138,20 @@ real softplus_kappa_lpdf(vector eta, data vector weight, real knee) {
   return dot_product(weight, kappa_prior(log1p_exp(eta), knee) + log_inv_logit(eta));
 }
 
-// The von Mises log density at its mode. At a large kappa, Stan's gradient
-// loses its digits, so from there on a series takes over.
+// The von Mises log density at its mode. This is the costly part of the
+// density, so neighbours with one kappa share it.
 vector von_mises_peak(vector kappa) {
-  vector[size(kappa)] small = fmin(kappa, 1e5);
-  vector[size(kappa)] large = kappa - small + 1e5;
   vector[size(kappa)] peak;
+  real latest;
   for (c in 1:size(kappa)) {
-    peak[c] = von_mises_lpdf(0 | 0, small[c]);
+    if (c == 1 || kappa[c] != kappa[c - 1]) {
+      // At a large kappa, Stan's gradient loses its digits and this series has them all.
+      latest = kappa[c] < 1e5 ? von_mises_lpdf(0 | 0, kappa[c])
+               : log(kappa[c] / (2 * pi())) / 2 - 1 / (8 * kappa[c]);
+    }
+    peak[c] = latest;
   }
-  return peak + log(large / 1e5) / 2 + (1e-5 - inv(large)) / 8;
+  return peak;
 }
 
 // The von Mises log density, less its value at the mode. Closeness is the

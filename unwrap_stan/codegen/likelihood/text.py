@@ -47,9 +47,6 @@ def write_likelihood(design: Design, *, by_row: bool, layout: Mapping[str, Any])
     functions = dict.fromkeys(names, definition)
     for component in design.likelihood.components:
         functions |= _density_functions(component.density) if component.density.has_mode else {}
-    if "von_mises_peak" in functions and _kappas_all_differ(design, by_row=by_row):
-        unshared = environment().get_template("likelihoods/unshared_peak.stan")
-        functions["von_mises_peak"] = unshared.render().strip()
     return StanLikelihood(
         sentences=view["sentences"],
         notes=[] if by_row else ["A cell is a set of rows with the same predictors."],
@@ -88,19 +85,6 @@ def _rounded_functions(density: Density) -> dict[str, str]:
         f"rounded_{density.name}_kernel": macros.kernel().strip(),
         f"rounded_{density.name}_peak": macros.peak().strip(),
     }
-
-
-def _kappas_all_differ(design: Design, *, by_row: bool) -> bool:
-    """If so, it would only cost time to look for neighbours that can share a normaliser.
-
-    Where they differ by rounding alone, the embedded engine would take ten times as long.
-    """
-    likelihood = design.likelihood
-    if likelihood.follows_previous or (likelihood.cues and not likelihood.is_mixture):
-        return True
-    if by_row or not likelihood.is_sum_over_cells:
-        return False
-    return {name for name, *_ in design.spec.formulas["kappa"].uses} >= {*design.spec.cell_columns}
 
 
 def _compact_form(design: Design) -> str:

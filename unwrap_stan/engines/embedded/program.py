@@ -11,6 +11,7 @@ import numpy as np
 from unwrap_stan.engines.declarations import declarations
 from unwrap_stan.engines.embedded.blame import with_place
 from unwrap_stan.engines.embedded.process import Refusal, call
+from unwrap_stan.engines.embedded.twins import with_twins
 from unwrap_stan.engines.options import Settings
 from unwrap_stan.engines.program import Program, Values
 from unwrap_stan.engines.progress import ChainProgress
@@ -58,7 +59,7 @@ class EmbeddedProgram(Program):
 
         def limit_met_by(source: Source) -> str:
             try:
-                call("check_speed", source.code, text)
+                call("check_speed", with_twins(source), text)
             except Refusal as refusal:
                 return _wording(refusal) if _LIMIT.search(str(refusal)) else ""
             return ""
@@ -135,7 +136,7 @@ def _inputs(source: Source, data: str, points: Sequence[Values]) -> tuple[Any, .
     arrays = [
         {name: np.asarray(point[name]) for name in names if name in point} for point in points
     ]
-    return source.code, data, names, arrays
+    return with_twins(source), data, names, arrays
 
 
 def _sample_request(
