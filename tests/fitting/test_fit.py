@@ -168,6 +168,26 @@ def test_a_poor_run_calls_for_more_care_but_never_overrides_the_user():
     assert Effort().after(poor, fixed).settings(fixed, program) == Effort().settings(fixed, program)
 
 
+@pytest.mark.parametrize(
+    ("formula", "rows", "given", "expected"),
+    [
+        ("heading ~ cue", 200, {}, (100, "unit_e")),
+        ("heading ~ cue", 20, {}, (200, None)),
+        ("heading ~ cue + (1 | animal)", 200, {}, (200, None)),
+        ("heading ~ cue", 200, {"warmup": 100}, (100, None)),
+        ("heading ~ cue", 200, {"metric": "dense_e"}, (200, "dense_e")),
+        ("heading ~ cue", 200, {"inv_metric": np.ones(4)}, (200, None)),
+    ],
+)
+def test_the_pilots_scales_stand_only_where_rows_are_plenty(formula, rows, given, expected):
+    cue, animal = np.arange(rows) % 2, np.arange(rows) // 20
+    headings = np.random.default_rng(1).vonmises(0.5 * cue, 4)
+    model = us.Model(formula, data={"heading": headings, "cue": cue, "animal": animal})
+    fit = fit_quietly(model, chains=1, draws=20, adapt_delta=0.95, **given)
+    sampler = read_fit(fit).record.sampler
+    assert (sampler["warmup"], sampler.get("metric")) == expected
+
+
 def test_a_poor_run_is_not_repeated_where_the_effects_wrap_in_very_many_ways(monkeypatch):
     model, warmups = us.Model(*GLMM, data=cue_study(1, animals=8)), []
     monkeypatch.setattr("unwrap_stan.fitting.settings.MOST_DIVERGENT", -1)

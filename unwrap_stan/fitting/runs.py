@@ -36,21 +36,19 @@ _MOST_RUNS = 3
 # Effects that wrap in more ways than this make each run take minutes, and a more careful one an
 # hour. The first run's warnings then leave that choice to the user.
 _MOST_TURNS_TO_REPEAT = 100
-_SETS_THE_METRIC = ("metric", "inv_metric", "fixed_param")
 
 
 def fit_generated(
     design: Design, pilot: Pilot, code: str, request: Request
 ) -> tuple[Fitted, Health]:
-    effort, turns = Effort.first(design, pilot), pilot.turns(design, margin=1.0)
+    effort, turns = Effort.first(design, pilot, request), pilot.turns(design, margin=1.0)
     is_costly = any(len(summed) > _MOST_TURNS_TO_REPEAT for summed in turns.values())
     program = request.open(engines.Source(code))
     rng = np.random.default_rng(request.seed)
     inits = [starting_values(design, pilot, rng) for _ in range(request.chains)]
     wanted = known_variables(design) or {"kappa"}
     node_choice = NodeChoice(design, pilot)
-    is_metric_given = any(request.options.get(name) is not None for name in _SETS_THE_METRIC)
-    needs_metric = bool(design.effects) and not is_metric_given
+    needs_metric = bool(design.effects) and not request.sets_the_metric
     metric: dict[str, Any] = (
         {"inv_metric": starting_variances(design, pilot)} if needs_metric else {}
     )

@@ -18,6 +18,10 @@ from unwrap_stan.results.diagnosis.sampler import LEAST_ESS, MOST_DIVERGENT, MOS
 _QUICK_WARMUP = 200
 _QUICK_PHASES = {"adapt_init_phase": 25, "adapt_metric_window": 45, "adapt_step_size": 40}
 _STANS_WARMUP = 1000
+# With this many headings for each coefficient, the pilot's scales are better than any that a short
+# warm-up would learn. Only the step size is then left to find.
+_PLENTY, _STEP_SIZE_WARMUP = 20, 100
+_SETS_THE_METRIC = frozenset({"metric", "inv_metric", "fixed_param"})
 _ADAPT_DELTAS = (0.8, 0.95, 0.99)
 
 
@@ -63,6 +67,15 @@ class Request:
             seed=self.seed, chains=self.chains, draws=self.draws, warmup=warmup, **self.options
         )
 
+    @property
+    def sets_the_metric(self) -> bool:
+        return not _SETS_THE_METRIC.isdisjoint(self.options)
+
+    @property
+    def plans_the_warmup(self) -> bool:
+        has_phases = not _QUICK_PHASES.keys().isdisjoint(self.options)
+        return self.warmup is not None or self.sets_the_metric or has_phases
+
     def open(self, source: engines.Source) -> engines.Program:
         return engines.open_program(source, self.engine, self.options, progress=self.progress)
 
@@ -83,7 +96,9 @@ class Effort:
     thin: int = 1
 
     @classmethod
-    def first(cls, design: Design, pilot: Pilot) -> Effort:
+    def first(cls, design: Design, pilot: Pilot, request: Request) -> Effort:
+        if _is_nearly_normal(design, pilot) and not request.plans_the_warmup:
+            return cls(warmup=_STEP_SIZE_WARMUP)
         if not design.spec.is_adaptive and design.effects:
             return cls(warmup=_STANS_WARMUP)
         # With few levels or wide SDs the posterior is far from the pilot's normal shape.
@@ -117,7 +132,20 @@ class Effort:
         if asked.adapts:
             defaults["adapt_delta"] = _ADAPT_DELTAS[self.care]
             defaults |= _QUICK_PHASES if asked.warmup == _QUICK_WARMUP else {}
+            defaults |= {"metric": "unit_e"} if self.warmup == _STEP_SIZE_WARMUP else {}
         return _arguments(replace(asked, draws=asked.draws * thin), defaults, program)
+
+
+def _is_nearly_normal(design: Design, pilot: Pilot) -> bool:
+    """In the sampler's coordinates, which the textbook form does not have."""
+    predictors = design.predictors.values()
+    return (
+        design.spec.is_adaptive
+        and design.likelihood.is_sum_over_cells
+        and len(pilot.peaks) == 1
+        and not any(predictor.sd_variables for predictor in predictors)
+        and design.counts.sum() >= _PLENTY * sum(len(predictor.coding) for predictor in predictors)
+    )
 
 
 def edited_settings(request: Request, program: engines.Program) -> dict[str, Any]:
