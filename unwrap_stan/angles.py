@@ -106,8 +106,11 @@ def resultant_slope(kappa: Array) -> Array:
 
 def near_mean(angles: Array, axis: int | tuple[int, ...] = 0, cycles: int = 1) -> Array:
     """Radians moved by whole turns, or for `cycles=2` half turns, to lie nearest to their mean."""
-    centre = np.angle(np.exp(1j * cycles * angles).mean(axis=axis, keepdims=True))
-    return (centre + wrap(cycles * angles - centre)) / cycles
+    # The centre only picks each angle's turn, and single precision finds it many times sooner.
+    rough = (cycles * angles).astype(np.float32)
+    sine, cosine = (f(rough).mean(axis=axis, dtype=float, keepdims=True) for f in (np.sin, np.cos))
+    centre = np.arctan2(sine, cosine)
+    return angles - TAU / cycles * np.floor((cycles * angles - centre) / TAU + 0.5)
 
 
 def check_probability(prob: float) -> None:

@@ -35,6 +35,7 @@ from unwrap_stan.spec.spec import read_spec
 from unwrap_stan.table.frame import as_frame, no_such_column
 from unwrap_stan.table.sectors import with_sectors
 from unwrap_stan.table.table import read_table
+from unwrap_stan.threads import one_blas_thread
 
 
 class Model:
@@ -262,12 +263,14 @@ class Model:
             raise UnwrapError("extra_data is for an edited program. Give stan_file too.")
         source = None if stan_file is None else engines.Source.read(stan_file)
         # A file with no edit is the model, whose own program is quicker and already compiled.
-        if source is None or (extra_data is None and is_unedited(design, self._priors, source)):
-            fitted, health = fit_generated(design, pilot, self.stan_code, request)
-        else:
-            extra = {} if extra_data is None else extra_data
-            fitted, health = fit_edited(design, pilot, source, extra, request)
-        for problem in find_problems(fitted, health):
+        with one_blas_thread:
+            if source is None or (extra_data is None and is_unedited(design, self._priors, source)):
+                fitted, health = fit_generated(design, pilot, self.stan_code, request)
+            else:
+                extra = {} if extra_data is None else extra_data
+                fitted, health = fit_edited(design, pilot, source, extra, request)
+            problems = find_problems(fitted, health)
+        for problem in problems:
             warn(problem.message)
         fit = to_fit(fitted)
         for name, group in fitted.warmup.items():

@@ -35,7 +35,7 @@ _LEAST_LENGTH = 100
 _PILOT_NODES, _PILOT_WIDTH, _PILOT_ERROR = 4, 1 / 8, 1e-4
 
 # From this many cells, it saves time to make the run's nodes from the pilot's.
-_LEAST_FOR_A_DRAFT = 50_000
+_LEAST_FOR_A_DRAFT = 5000
 
 
 class AlongLine(Shortcut):

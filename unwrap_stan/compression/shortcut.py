@@ -14,8 +14,9 @@ from unwrap_stan.angles import Array
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
 from unwrap_stan.design.steps import Steps
-from unwrap_stan.forward.blocks import blocks, in_threads, take_draws
+from unwrap_stan.forward.blocks import blocks, take_draws
 from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
+from unwrap_stan.threads import in_threads
 
 # The most that the log likelihood's error may vary over a run's draws. It bounds the change to the
 # posterior's density at 1%.

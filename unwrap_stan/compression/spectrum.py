@@ -9,7 +9,6 @@ import numpy as np
 from scipy import fft
 
 from unwrap_stan.angles import TAU, Array
-from unwrap_stan.design.cells import sum_by
 
 # In radians per SD: eleven turns over an evenly spread predictor. Slopes past this are fast.
 FAST = 20.0
@@ -42,14 +41,15 @@ def find_spectrum(x: Array, vectors: Array, pool: Array) -> Spectrum | None:
         return None
     # Rounding x to this step moves no vector by more than an eighth of a turn.
     step = np.pi / (2 * reach)
-    place = np.round((x - x.min()) / step).astype(int)
-    width = place.max() + 1
-    binned = sum_by(pool * width + place, vectors, pools * width).reshape(pools, width)
-    size = fft.next_fast_len(int(_PADDING * width))
-    slopes = TAU * fft.fftshift(fft.fftfreq(size, step))
-    sums = fft.fftshift(fft.fft(binned, size), axes=1)
-    within = np.abs(slopes) < reach
-    return Spectrum(slopes[within], sums[:, within] * np.exp(-1j * slopes[within] * x.min()))
+    size = fft.next_fast_len(int(_PADDING * (span / step + 2)))
+    place = np.round(x / step).astype(int) % size
+    # Only the peaks' places are wanted, and single precision finds them in half the time.
+    binned = np.zeros((pools, size), np.complex64)
+    np.add.at(binned, (pool, place), vectors.astype(np.complex64))
+    most = (size - 1) // 4
+    slopes = np.arange(-most, most + 1) * (TAU / (size * step))
+    sums = fft.fft(binned, overwrite_x=True)
+    return Spectrum(slopes, np.hstack([sums[:, size - most :], sums[:, : most + 1]]))
 
 
 def _resolvable_slope(x: Array, pool: Array) -> float:

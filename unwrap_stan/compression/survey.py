@@ -14,8 +14,9 @@ import numpy as np
 from unwrap_stan.angles import Array
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
-from unwrap_stan.forward.blocks import blocks, in_threads
+from unwrap_stan.forward.blocks import blocks
 from unwrap_stan.forward.parameters import Draws, apply_link, linear_predictor
+from unwrap_stan.threads import in_threads
 
 _SAMPLED, _LEAST_CELLS = 25_000, 75_000
 _STEP = 1e-3

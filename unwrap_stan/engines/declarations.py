@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,13 @@ def declarations(source: Source) -> Declarations:
     >>> declarations(Source("data { int N; array[N] vector[2] x; }")).data
     {'N': 0, 'x': 2}
     """
+    return _declarations_in(source.code)
+
+
+@lru_cache(maxsize=16)
+def _declarations_in(code: str) -> Declarations:
     blocks, words = {}, []
-    for item in _nested(iter(_TOKEN.findall(source.code))):
+    for item in _nested(iter(_TOKEN.findall(code))):
         if isinstance(item, str):
             words.append(item)
         else:

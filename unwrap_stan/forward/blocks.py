@@ -1,9 +1,6 @@
 """Work in blocks, so that memory does not grow with draws times rows."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,20 +9,12 @@ from unwrap_stan.forward.parameters import Draws
 
 # Numbers in one working array: enough to hide Python's overhead, and few enough to stay in cache.
 BLOCK = 250_000
-# Each thread holds working arrays of its own, so they are few.
-THREADS = min(os.process_cpu_count() or 1, 4)
 
 
 def blocks(count: int, numbers_each: int) -> Iterator[slice]:
     """Slices that cover `count` items, each of which needs this many numbers."""
     step = max(1, BLOCK // max(1, numbers_each))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
-
-
-def in_threads[Result](work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-    """As `map`. NumPy frees the interpreter while it works, so the threads share the cores."""
-    with ThreadPoolExecutor(THREADS) as threads:
-        return list(threads.map(work, *arguments, buffersize=4 * THREADS))
 
 
 def take_draws(draws: Draws, part: slice | Array) -> dict[str, Array]:

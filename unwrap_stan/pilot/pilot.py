@@ -35,6 +35,7 @@ from unwrap_stan.pilot.start import start_at_values
 from unwrap_stan.pilot.steering import RoughKappas, steering_priors
 from unwrap_stan.pilot.turns import turns_for_pilot
 from unwrap_stan.spec.units import Units
+from unwrap_stan.threads import one_blas_thread
 
 _MOST_ABOVE_USUAL, _MOST_ABOVE_LEAST = 30, 1e5
 _SURE_PEAK = 0.9999
@@ -106,7 +107,10 @@ def run_pilot(design: Design, priors: Priors | None = None) -> Pilot:
         return Pilot(priors, {}, {}, (Peak({}, 1.0),))
     check_scatter(design, priors)
     along, sets = find_line(design), PointSets.of(design)
-    pilot = _pilot_on_sets(design, sets, priors) if sets else _pilot_on_cells(design, along, priors)
+    with one_blas_thread:
+        pilot = (
+            _pilot_on_sets(design, sets, priors) if sets else _pilot_on_cells(design, along, priors)
+        )
     check_largest_kappa(design, partial(pilot.values_at_peak, design))
     return _with_shortcuts(pilot, design, along, sets)
 

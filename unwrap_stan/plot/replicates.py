@@ -8,13 +8,14 @@ import numpy as np
 
 from unwrap_stan.angles import Array
 from unwrap_stan.errors import UnwrapError, whole_number
-from unwrap_stan.forward.blocks import blocks, in_threads, take_draws
+from unwrap_stan.forward.blocks import blocks, take_draws
 from unwrap_stan.forward.parameters import Draws
 from unwrap_stan.forward.simulator import simulator_for
 from unwrap_stan.plot.bins import Bins
 from unwrap_stan.plot.sample import Origin, Sample
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.saved_fit import row_of_heading
+from unwrap_stan.threads import in_threads
 
 MOST_HEADINGS = 5_000_000
 # A check simulates about this many headings in all, which takes about a second.

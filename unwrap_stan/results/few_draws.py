@@ -12,8 +12,9 @@ import numpy as np
 from unwrap_stan.angles import Array
 from unwrap_stan.design.cells import distinct_rows
 from unwrap_stan.design.design import Design
-from unwrap_stan.forward.blocks import THREADS, draws_from_the_edge_in, in_threads
+from unwrap_stan.forward.blocks import draws_from_the_edge_in
 from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.threads import THREADS, in_threads
 
 # Up to this many distinct rows, each is given every draw.
 _MOST_EXACT = 2000

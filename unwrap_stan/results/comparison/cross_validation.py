@@ -9,7 +9,6 @@ import pandas as pd
 from unwrap_stan.angles import Array
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError, listing, warn
-from unwrap_stan.forward.blocks import in_threads
 from unwrap_stan.results.arviz_groups import row_log_densities
 from unwrap_stan.results.comparison.by_row import score_rows
 from unwrap_stan.results.comparison.fold_likelihood import Fold, given_parts, split_design
@@ -20,6 +19,7 @@ from unwrap_stan.results.comparison.refits import Refit, refitted_elpd
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.gate import read_modelled, require_posterior
 from unwrap_stan.results.inference_data import Fit
+from unwrap_stan.threads import in_threads
 
 LEAST_DRAWS = 100
 

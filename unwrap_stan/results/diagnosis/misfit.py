@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from unwrap_stan.angles import Array, resultant_slope, resultant_to_kappa
+from unwrap_stan.angles import Array, resultant_slope, rough_kappa
 from unwrap_stan.design.cells import first_of_each, sum_by
 from unwrap_stan.design.design import Design, Predictor
 from unwrap_stan.design.groups import Grouping
@@ -88,7 +88,7 @@ class _Errors:
         moment = design.likelihood.expected_vector({name: x[rows] for name, x in values.items()})
         seen = observed.resultant * np.exp(-1j * np.angle(moment))
         length = np.clip(np.abs(moment), 1e-6, 1 - 1e-12)
-        kappa = resultant_to_kappa(length)
+        kappa = rough_kappa(length)
         return cls(
             np.clip(seen.imag / np.sqrt(length / kappa), -_WILDEST, _WILDEST),
             np.clip((seen.real - length) / np.sqrt(resultant_slope(kappa)), -_WILDEST, _WILDEST),
@@ -156,7 +156,7 @@ def _f_test(y: Array, terms: Array, further: Array) -> float:
 
 def _left_unexplained(y: Array, X: Array) -> tuple[float, int]:
     """The sum of squares that a least-squares fit leaves, and the rank of X."""
-    b, _, rank, _ = np.linalg.lstsq(X, y, rcond=1e-7)
+    b, _, rank, _ = np.linalg.lstsq(X.T @ X, X.T @ y, rcond=1e-13)
     return float(np.sum((y - X @ b) ** 2)), int(rank)
 
 

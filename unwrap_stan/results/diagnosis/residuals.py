@@ -47,7 +47,10 @@ def central_values(fitted: Fitted, without: Grouping | None = None) -> dict[str,
     """The posterior centre of each of the likelihood's values by row, less a grouping's effects."""
     design = fitted.design
     matrices, index = design.matrices_of(design.alike_rows), design.alike_rows.of_row
-    draws = fitted.some_draws(int(np.clip(4e5 // (index.max() + 1), 2, 200)))
+    # With this many draws, their own noise adds about a thousandth to the residuals' variance.
+    unknowns = sum(x[0].size for x in fitted.some_draws(1).values())
+    enough, affordable = 10 + 1000 * unknowns // design.counts.sum(), 4e5 // (index.max() + 1)
+    draws = fitted.some_draws(int(np.clip(min(enough, affordable), 2, 200)))
     left_out = {f"r_{e.name}" for e in design.effects if e.grouping is without}
     draws = {name: x for name, x in draws.items() if name not in left_out}
     centres = {}

@@ -8,7 +8,6 @@ import pandas as pd
 
 from unwrap_stan.angles import Array, check_probability
 from unwrap_stan.errors import UnwrapError
-from unwrap_stan.forward.blocks import in_threads
 from unwrap_stan.notation import Angle
 from unwrap_stan.results.fitted import Fitted
 from unwrap_stan.results.intervals import in_units, intervals, shortest_turn, unit_name
@@ -16,6 +15,7 @@ from unwrap_stan.results.memory import check_room, thinned
 from unwrap_stan.results.questions.quantities import Quantity
 from unwrap_stan.spec.units import Units
 from unwrap_stan.table.arguments import read_direction
+from unwrap_stan.threads import in_threads
 
 # A line of a table of draws holds its labels too, and is copied once on the way.
 _NUMBERS_PER_LINE = 16
