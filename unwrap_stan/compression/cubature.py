@@ -6,6 +6,7 @@ predictors there are. The weights are positive, so the result is still a table o
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -16,7 +17,7 @@ from unwrap_stan.compression.survey import Survey, sample_by_size
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
 from unwrap_stan.forward.blocks import take_draws
-from unwrap_stan.forward.parameters import Draws
+from unwrap_stan.forward.parameters import Draws, count_draws
 
 # How many draws the weights are fitted at. The time that takes grows with the cube of the number.
 _LEAST_DRAWS, _MOST_DRAWS = 100, 1700
@@ -24,7 +25,8 @@ _GROWTH = 1.7
 FITTING_WIDTH = 1.5
 
 # For each of those draws, this many cells are offered, and at most this many are kept.
-OFFERED_PER_DRAW, _KEPT_PER_DRAW = 4, 0.65
+_OFFERED_PER_DRAW, _KEPT_PER_DRAW = 4, 0.55
+_DRAWS_FOR_INFLUENCE = 10
 
 
 def can_weigh_cells(design: Design) -> bool:
@@ -63,18 +65,34 @@ class Cubature(Shortcut):
 
     def _fitted(self, source: Points, draws: Draws, counts: list[int]) -> Iterator[Nodes]:
         """Cells of the source that match it, at each of these numbers of the draws."""
-        first, totals = take_draws(draws, slice(self.affordable_draws())), np.zeros(0)
-        influence = influence_of(self.by_point(source, first))
+        totals = np.zeros(0)
         for count in counts:
             fresh = take_draws(draws, slice(len(totals), count))
             totals = np.append(totals, self.log_likelihood(source, fresh))
-            cells, weights = sample_by_size(influence, OFFERED_PER_DRAW * count)
-            offered = source.take(cells).weighted(weights)
-            parts = self.by_point(offered, take_draws(draws, slice(count)))
-            factors = matching_factors(parts, totals)
+            factors = cubature_factors(self, source, take_draws(draws, slice(count)), totals)
             if factors.any():
-                kept = offered.weighted(factors).take(factors > 0)
+                kept = source.take(factors > 0).weighted(factors[factors > 0])
                 yield Nodes(len(kept), kept)
+
+
+def cubature_factors(
+    shortcut: Shortcut, points: Points, draws: Draws, totals: Array | None = None
+) -> Array:
+    """For each point, and zero for most, so that they match the points' `totals` at these draws.
+
+    They are all zero if none were found.
+    """
+    most = _OFFERED_PER_DRAW * count_draws(draws)
+    if len(points) <= most:
+        parts = shortcut.by_point(points, draws)
+        return matching_factors(parts, parts.sum(axis=1))
+    first = take_draws(draws, slice(_DRAWS_FOR_INFLUENCE))
+    offered, weights = sample_by_size(influence_of(shortcut.by_point(points, first)), most)
+    parts = shortcut.by_point(points.take(offered).weighted(weights), draws)
+    totals = shortcut.log_likelihood(points, draws) if totals is None else totals
+    factors = np.zeros(len(points))
+    factors[offered] = weights * matching_factors(parts, totals)
+    return factors
 
 
 def influence_of(parts: Array) -> Array:
@@ -88,14 +106,16 @@ def matching_factors(parts: Array, totals: Array) -> Array:
     from scipy.optimize import nnls  # slow to import
 
     parts, totals = parts - parts.mean(axis=0), totals - totals.mean()
-    most = int(_KEPT_PER_DRAW * len(parts))
+    most, factors = int(_KEPT_PER_DRAW * len(parts)), np.zeros(parts.shape[1])
     variances, patterns = (x[..., -most:] for x in np.linalg.eigh(parts @ parts.T))
     is_real = variances > 1e-13 * variances[-1]
     if not is_real.any():
-        return np.zeros(parts.shape[1])
+        return factors
     # The patterns are put on one scale, or the solver would give up on the faint ones.
     patterns = patterns[:, is_real] / np.sqrt(variances[is_real])
-    try:
-        return nnls(patterns.T @ parts, patterns.T @ totals, maxiter=30 * most)[0]
-    except RuntimeError:  # It did not settle.
-        return np.zeros(parts.shape[1])
+    with suppress(RuntimeError):  # It did not settle.
+        factors = nnls(patterns.T @ parts, patterns.T @ totals, maxiter=30 * most)[0]
+        # Where they cannot all be matched, it is the faint ones that must give way.
+        if (is_kept := factors > 0).any():
+            factors[is_kept] = nnls(parts[:, is_kept], totals, maxiter=30 * most)[0]
+    return factors

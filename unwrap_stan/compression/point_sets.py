@@ -11,16 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from unwrap_stan.angles import Array
-from unwrap_stan.compression.cubature import (
-    FITTING_WIDTH,
-    OFFERED_PER_DRAW,
-    draw_counts,
-    influence_of,
-    matching_factors,
-)
+from unwrap_stan.compression.cubature import FITTING_WIDTH, cubature_factors, draw_counts
 from unwrap_stan.compression.quadrature import WeightedValues
 from unwrap_stan.compression.shortcut import ACCEPTING, Nearby, Nodes, Shortcut
-from unwrap_stan.compression.survey import sample_by_size
 from unwrap_stan.design.cells import distinct_rows, first_of_each
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
@@ -103,7 +96,8 @@ class CubatureBySet(Shortcut):
             draws = take_draws(draws, slice(unseen, None))
             factors = np.ones(len(draft))
             for members in sets:
-                factors[members] = self._factors(draft.take(members), draws)
+                if (found := cubature_factors(self, draft.take(members), draws)).any():
+                    factors[members] = found
             kept = draft.weighted(factors).take(factors * draft.observed.n > 0)
             if len(kept) > len(self.exact) / 2:
                 break
@@ -133,20 +127,6 @@ class CubatureBySet(Shortcut):
             bool(p.coding or p.effects) + len(p.coding) - p.coding.indicators
             for p in self.design.predictors.values()
         )
-
-    def _factors(self, points: Points, draws: Draws) -> Array:
-        """For each point, and zero for most."""
-        most = OFFERED_PER_DRAW * count_draws(draws)
-        if len(points) <= most:
-            parts = self.by_point(points, draws)
-            factors = matching_factors(parts, parts.sum(axis=1))
-        else:
-            influence = influence_of(self.by_point(points, take_draws(draws, slice(6))))
-            offered, weights = sample_by_size(influence, most)
-            parts = self.by_point(points.take(offered).weighted(weights), draws)
-            factors = np.zeros(len(points))
-            factors[offered] = weights * matching_factors(parts, self.log_likelihood(points, draws))
-        return factors if factors.any() else np.ones(len(points))
 
 
 def _drafted(design: Design, points: Points) -> Points:

@@ -73,11 +73,14 @@ class Shortcut(ABC):
         return int(np.clip(400_000 // len(self.exact), 6, 40))
 
     def log_likelihood(self, points: Points, draws: Draws) -> Array:
-        def total(part: slice) -> Array:
-            return self.by_point(points, take_draws(draws, part)).sum(axis=1)
-
-        return np.concatenate(in_threads(total, blocks(count_draws(draws), len(points))))
+        return self._in_blocks(points, draws, lambda parts: parts.sum(axis=1))
 
     def by_point(self, points: Points, draws: Draws) -> Array:
-        values = parameter_values(self.design, points.matrices, draws)
-        return self.design.likelihood.log_density(points.observed, values)
+        return self._in_blocks(points, draws, lambda parts: parts)
+
+    def _in_blocks(self, points: Points, draws: Draws, reduce: Callable[[Array], Array]) -> Array:
+        def work(part: slice) -> Array:
+            values = parameter_values(self.design, points.matrices, take_draws(draws, part))
+            return reduce(self.design.likelihood.log_density(points.observed, values))
+
+        return np.concatenate(in_threads(work, blocks(count_draws(draws), len(points))))

@@ -69,7 +69,11 @@ class Recording:
         self, density: Density, vectors: Array, direction: Array, parameters: Sequence[Array]
     ) -> Array:
         """Per radian, of one value with each of these vectors, about a mode at `direction`."""
-        closeness = vectors.real * np.cos(direction) + vectors.imag * np.sin(direction) - 1
+        # Trigonometry is the costly part, and with many draws this needs half as much.
+        if np.size(direction) > 4 * np.size(vectors):
+            closeness = np.abs(vectors) * np.cos(direction - np.angle(vectors)) - 1
+        else:
+            closeness = vectors.real * np.cos(direction) + vectors.imag * np.sin(direction) - 1
         return density.log_density(closeness, *parameters)
 
     def slopes(
