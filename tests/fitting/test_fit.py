@@ -169,23 +169,44 @@ def test_a_poor_run_calls_for_more_care_but_never_overrides_the_user():
 
 
 @pytest.mark.parametrize(
-    ("formula", "rows", "given", "expected"),
+    ("formula", "rows", "kappas", "given", "expected"),
     [
-        ("heading ~ cue", 200, {}, (100, "unit_e")),
-        ("heading ~ cue", 20, {}, (200, None)),
-        ("heading ~ cue + (1 | animal)", 200, {}, (200, None)),
-        ("heading ~ cue", 200, {"warmup": 100}, (100, None)),
-        ("heading ~ cue", 200, {"metric": "dense_e"}, (200, "dense_e")),
-        ("heading ~ cue", 200, {"inv_metric": np.ones(4)}, (200, None)),
+        ("heading ~ cue", 200, (4, 4), {}, (100, "unit_e")),
+        ("heading ~ cue", 20, (4, 4), {}, (200, None)),
+        ("heading ~ cue", 2000, (4, 0.05), {}, (200, None)),
+        ("heading ~ cue + (1 | animal)", 200, (4, 4), {}, (200, None)),
+        ("heading ~ cue", 200, (4, 4), {"warmup": 100}, (100, None)),
+        ("heading ~ cue", 200, (4, 4), {"metric": "dense_e"}, (200, "dense_e")),
+        ("heading ~ cue", 200, (4, 4), {"inv_metric": np.ones(4)}, (200, None)),
     ],
 )
-def test_the_pilots_scales_stand_only_where_rows_are_plenty(formula, rows, given, expected):
+def test_the_pilots_scales_stand_only_where_all_is_well_measured(
+    formula, rows, kappas, given, expected
+):
     cue, animal = np.arange(rows) % 2, np.arange(rows) // 20
-    headings = np.random.default_rng(1).vonmises(0.5 * cue, 4)
+    headings = np.random.default_rng(1).vonmises(0.5 * cue, np.take(kappas, cue))
     model = us.Model(formula, data={"heading": headings, "cue": cue, "animal": animal})
     fit = fit_quietly(model, chains=1, draws=20, adapt_delta=0.95, **given)
     sampler = read_fit(fit).record.sampler
     assert (sampler["warmup"], sampler.get("metric")) == expected
+
+
+def test_long_steps_give_the_posterior_that_a_grid_does():
+    headings = np.random.default_rng(1).vonmises(1, 2, 60)
+    fit = us.Model("heading ~ 1", data={"heading": headings}).fit(
+        seed=1, draws=10_000, progress=False
+    )
+    assert read_fit(fit).record.sampler["adapt_delta"] == 0.6
+    mu, kappa = np.linspace(0, 2, 801), np.linspace(0.01, 6, 801)
+    fits = np.outer(np.cos(headings - mu[:, None]).sum(axis=1), kappa) - 60 * np.log(np.i0(kappa))
+    mass = np.exp(fits - fits.max()) / (1 + kappa)
+    drawn = fit.posterior["b_mu"].to_numpy(), np.logaddexp(0, fit.posterior["b_kappa"].to_numpy())
+    for grid, margin, draws in zip((mu, kappa), (mass.sum(1), mass.sum(0)), drawn, strict=True):
+        shares = np.array([0.025, 0.5, 0.975])
+        places = np.interp(shares, (margin.cumsum() - margin / 2) / margin.sum(), grid)
+        found = [np.mean(draws < place) for place in places]
+        # Four standard errors, if half the draws are effective.
+        assert (np.abs(found - shares) < 4 * np.sqrt(shares * (1 - shares) / 20_000)).all()
 
 
 def test_a_poor_run_is_not_repeated_where_the_effects_wrap_in_very_many_ways(monkeypatch):

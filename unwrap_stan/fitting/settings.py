@@ -18,9 +18,10 @@ from unwrap_stan.results.diagnosis.sampler import LEAST_ESS, MOST_DIVERGENT, MOS
 _QUICK_WARMUP = 200
 _QUICK_PHASES = {"adapt_init_phase": 25, "adapt_metric_window": 45, "adapt_step_size": 40}
 _STANS_WARMUP = 1000
-# With this many headings for each coefficient, the pilot's scales are better than any that a short
-# warm-up would learn. Only the step size is then left to find.
-_PLENTY, _STEP_SIZE_WARMUP = 20, 100
+# Where the posterior is nearly normal, the pilot's scales are better than any that a short warm-up
+# would learn. Only the step size is left to find, and three long steps then cross the posterior.
+_STEP_SIZE_WARMUP = 100
+_LONG_STEPS = {"metric": "unit_e", "adapt_delta": 0.6}
 _SETS_THE_METRIC = frozenset({"metric", "inv_metric", "fixed_param"})
 _ADAPT_DELTAS = (0.8, 0.95, 0.99)
 
@@ -97,7 +98,7 @@ class Effort:
 
     @classmethod
     def first(cls, design: Design, pilot: Pilot, request: Request) -> Effort:
-        if _is_nearly_normal(design, pilot) and not request.plans_the_warmup:
+        if design.spec.is_adaptive and not request.plans_the_warmup and pilot.is_normal(design):
             return cls(warmup=_STEP_SIZE_WARMUP)
         if not design.spec.is_adaptive and design.effects:
             return cls(warmup=_STANS_WARMUP)
@@ -132,20 +133,8 @@ class Effort:
         if asked.adapts:
             defaults["adapt_delta"] = _ADAPT_DELTAS[self.care]
             defaults |= _QUICK_PHASES if asked.warmup == _QUICK_WARMUP else {}
-            defaults |= {"metric": "unit_e"} if self.warmup == _STEP_SIZE_WARMUP else {}
+            defaults |= _LONG_STEPS if self.warmup == _STEP_SIZE_WARMUP else {}
         return _arguments(replace(asked, draws=asked.draws * thin), defaults, program)
-
-
-def _is_nearly_normal(design: Design, pilot: Pilot) -> bool:
-    """In the sampler's coordinates, which the textbook form does not have."""
-    predictors = design.predictors.values()
-    return (
-        design.spec.is_adaptive
-        and design.likelihood.is_sum_over_cells
-        and len(pilot.peaks) == 1
-        and not any(predictor.sd_variables for predictor in predictors)
-        and design.counts.sum() >= _PLENTY * sum(len(predictor.coding) for predictor in predictors)
-    )
 
 
 def edited_settings(request: Request, program: engines.Program) -> dict[str, Any]:

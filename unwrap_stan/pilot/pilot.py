@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from unwrap_stan.angles import TAU, Array
+from unwrap_stan.angles import TAU, Array, near_mean
 from unwrap_stan.compression.cubature import Cubature, can_weigh_cells
 from unwrap_stan.compression.nodes import AlongLine, find_line, pilot_points, survey_for_pilot
 from unwrap_stan.compression.point_sets import CubatureBySet, PointSets
 from unwrap_stan.compression.shortcut import Shortcut
-from unwrap_stan.design.cells import sum_by
+from unwrap_stan.design.cells import first_of_each, sum_by
 from unwrap_stan.design.conditions import conditions_of
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
@@ -39,6 +39,8 @@ from unwrap_stan.threads import one_blas_thread
 
 _MOST_ABOVE_USUAL, _MOST_ABOVE_LEAST = 30, 1e5
 _SURE_PEAK = 0.9999
+# Posterior SDs, of which the first is in radians.
+_TIGHT_DIRECTION, _TIGHT_LOG_KAPPA = 0.2, 0.3
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,25 @@ class Pilot:
             )
             draws[f"r_{effects.name}"] = (levels.mode + noise[..., 0]) / effects.cycles
         return draws
+
+    def is_normal(self, design: Design) -> bool:
+        """Whether the posterior must be close to the normal that the aids describe.
+
+        That takes a plain von Mises with one peak and no SDs, and every condition well measured.
+        """
+        predictors = design.predictors.values()
+        is_plain = design.likelihood.is_sum_over_cells and len(self.peaks) == 1
+        if not is_plain or any(predictor.sd_variables for predictor in predictors):
+            return False
+        cells = np.concatenate([first_of_each(conditions_of(design, p)) for p in predictors])
+        draws = self.draws_nearby(design, 100, widening=1)
+        mode, kappa = design.likelihood.located(
+            parameter_values(design, design.matrices.take(cells), draws)
+        )
+        return bool(
+            near_mean(mode).std(axis=0).max() < _TIGHT_DIRECTION
+            and np.log(kappa + 1e-300).std(axis=0).max() < _TIGHT_LOG_KAPPA
+        )
 
     def values_at_peak(self, design: Design, rows: Array) -> Values:
         """What the likelihood takes for these rows of the table, as one draw."""
