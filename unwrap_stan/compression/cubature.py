@@ -25,7 +25,7 @@ _GROWTH = 1.7
 FITTING_WIDTH = 1.5
 
 # For each of those draws, this many cells are offered, and at most this many are kept.
-_OFFERED_PER_DRAW, _KEPT_PER_DRAW = 4, 0.55
+_OFFERED_PER_DRAW, _KEPT_PER_DRAW = 3, 0.55
 _DRAWS_FOR_INFLUENCE = 10
 
 
@@ -113,8 +113,10 @@ def matching_factors(parts: Array, totals: Array) -> Array:
         return factors
     # The patterns are put on one scale, or the solver would give up on the faint ones.
     patterns = patterns[:, is_real] / np.sqrt(variances[is_real])
+    columns = patterns.T @ parts
+    lengths = np.linalg.norm(columns, axis=0) + 1e-100
     with suppress(RuntimeError):  # It did not settle.
-        factors = nnls(patterns.T @ parts, patterns.T @ totals, maxiter=30 * most)[0]
+        factors = nnls(columns / lengths, patterns.T @ totals, maxiter=30 * most)[0] / lengths
         # Where they cannot all be matched, it is the faint ones that must give way.
         if (is_kept := factors > 0).any():
             factors[is_kept] = nnls(parts[:, is_kept], totals, maxiter=30 * most)[0]

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -174,22 +174,31 @@ def _full_rank_products(
             raise term[-1].place.error(
                 f"An interaction can have at most {MOST_FACTORS_IN_A_TERM} factors."
             )
-    aliases = {label: f"f{number}" for number, label in enumerate(factors)}
-    by_alias = {aliases[label]: factor for label, factor in factors.items()}
+    numbers = {label: number for number, label in enumerate(factors)}
+    products = _products_by_number(
+        tuple(tuple(numbers[f.label] for f in term) for term in terms),
+        tuple(factor.spans_intercept for factor in factors.values()),
+    )
+    by_number = list(factors.values())
+    return [[(by_number[number], reduced) for number, reduced in product] for product in products]
+
+
+@lru_cache(maxsize=64)
+def _products_by_number(
+    terms: tuple[tuple[int, ...], ...], spans_intercept: tuple[bool, ...]
+) -> list[list[tuple[int, bool]]]:
+    """Cached, since a model's formulas often have one shape."""
     stand_in = {
-        alias: pd.Categorical(["a", "b"]) if factor.spans_intercept else [0.0, 1.0]
-        for alias, factor in by_alias.items()
+        f"f{number}": pd.Categorical(["a", "b"]) if spans else [0.0, 1.0]
+        for number, spans in enumerate(spans_intercept)
     }
     one = FormulaicFactor("1", eval_method="literal")
     formula = SimpleFormula(
-        [
-            FormulaicTerm([FormulaicFactor(aliases[f.label]) for f in term] or [one])
-            for term in terms
-        ]
+        [FormulaicTerm([FormulaicFactor(f"f{n}") for n in term] or [one]) for term in terms]
     )
     matrix = formula.get_model_matrix(pd.DataFrame(stand_in, range(2)), output="numpy")
     return [
-        [(by_alias[scoped.factor.expr], scoped.reduced) for scoped in product.factors]
+        [(int(scoped.factor.expr[1:]), scoped.reduced) for scoped in product.factors]
         for term in matrix.model_spec.structure or []
         for product in term.scoped_terms
     ]

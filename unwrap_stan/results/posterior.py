@@ -64,21 +64,20 @@ def label_posterior(
     `unitless` names the parameters whose coefficients an edit has made something else.
     """
     lacking, plain = lacking_variables(design, variables), variables_of(design, unitless)
-    labelled = {}
+    labelled: dict[str, tuple[list[str], Array]] = {}
+    labels: dict[str, list[str]] = {}
     for name, (dimensions, angles) in known_variables(design).items():
         if name not in lacking:
             values = variables[name]
             if angles and name not in plain:
                 around = near_mean(values[..., :angles], (0, 1), design.likelihood.cycles)
                 values = np.concatenate([around, values[..., angles:]], axis=-1)
-            labelled[name] = xr.DataArray(values, dimensions, ["chain", "draw", *dimensions])
-    taken = {"chain", "draw", *(dimension for x in labelled.values() for dimension in x.dims)}
+            labelled[name], labels = (["chain", "draw", *dimensions], values), labels | dimensions
     for name in [name for name in variables if name not in labelled]:
         extra = [f"{name}_dim_{axis}" for axis in range(variables[name].ndim - 2)]
-        labelled[stored_name(name, taken)] = xr.DataArray(
-            variables[name], dims=["chain", "draw", *extra]
-        )
-    return _numbered(xr.Dataset(labelled))
+        stored = stored_name(name, {"chain", "draw", *labels})
+        labelled[stored] = ["chain", "draw", *extra], variables[name]
+    return xr.Dataset(labelled, labels | _numbers(variables))
 
 
 def stored_name(name: str, dimensions: Collection[Any]) -> str:
@@ -87,8 +86,9 @@ def stored_name(name: str, dimensions: Collection[Any]) -> str:
 
 
 def label_stats(stats: Mapping[str, Array]) -> xr.Dataset:
-    return _numbered(xr.Dataset({name: (("chain", "draw"), x) for name, x in stats.items()}))
+    return xr.Dataset({name: (("chain", "draw"), x) for name, x in stats.items()}, _numbers(stats))
 
 
-def _numbered(dataset: xr.Dataset) -> xr.Dataset:
-    return dataset.assign_coords({d: np.arange(dataset.sizes[d]) for d in ("chain", "draw")})
+def _numbers(variables: Mapping[str, Array]) -> dict[str, Any]:
+    chains, draws = next(iter(variables.values())).shape[:2]
+    return {"chain": np.arange(chains), "draw": np.arange(draws)}

@@ -46,7 +46,10 @@ def with_attributes(group: xr.Dataset, fitted: Fitted) -> xr.Dataset:
 
 def with_units(group: xr.Dataset, units: Mapping[str, str]) -> xr.Dataset:
     """The group, with the attribute `units` on each variable that is named."""
-    return group.assign({name: group[name].assign_attrs(units=x) for name, x in units.items()})
+    group = group.copy()
+    for name, unit in units.items():
+        group.variables[name].attrs["units"] = unit
+    return group
 
 
 def unit_attribute(units: Units) -> str:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
 
 from unwrap_stan.angles import TAU, Array
 from unwrap_stan.design.cells import sum_by
@@ -62,12 +61,13 @@ class Residuals:
         return self._best(lambda factor: self._log_density("von_mises", factor), [0], [(-5, 5)])
 
     def with_uniform_share(self) -> Refit:
-        def log_density(factor: Array, log_odds: Array) -> Array:
-            oriented = log_expit(-log_odds) + self._log_density("von_mises", factor)
-            return np.logaddexp(oriented, log_expit(log_odds) - np.log(TAU))
+        # In the share's root, headings with no strays reach their limit in a step or two.
+        def log_density(factor: Array, root: Array) -> Array:
+            oriented = np.exp(self._log_density("von_mises", factor))
+            return np.log(oriented + root**2 * (1 / TAU - oriented))
 
-        best = self._best(log_density, [1, -1.4], [(-5, 5), (-12, 5)])
-        return Refit(best.height, best.factor, expit(best.extra))
+        best = self._best(log_density, [1, 0.45], [(-5, 5), (0.002, 0.997)])
+        return Refit(best.height, best.factor, best.extra**2)
 
     def with_heavy_tails(self) -> Refit:
         def log_density(factor: Array, log_nu: Array) -> Array:
