@@ -26,6 +26,8 @@ FITTING_WIDTH = 1.5
 
 # For each of those draws, this many cells are offered, and at most this many are kept.
 _OFFERED_PER_DRAW, _KEPT_PER_DRAW = 3, 0.55
+# With few draws, more are cheap to offer, and rare conditions and outliers need them.
+_LEAST_OFFERED = 1700
 _DRAWS_FOR_INFLUENCE = 10
 
 
@@ -82,7 +84,7 @@ def cubature_factors(
 
     They are all zero if none were found.
     """
-    most = _OFFERED_PER_DRAW * count_draws(draws)
+    most = max(_OFFERED_PER_DRAW * count_draws(draws), _LEAST_OFFERED)
     if len(points) <= most:
         parts = shortcut.by_point(points, draws)
         return matching_factors(parts, parts.sum(axis=1))
@@ -111,13 +113,14 @@ def matching_factors(parts: Array, totals: Array) -> Array:
     is_real = variances > 1e-13 * variances[-1]
     if not is_real.any():
         return factors
-    # The patterns are put on one scale, or the solver would give up on the faint ones.
-    patterns = patterns[:, is_real] / np.sqrt(variances[is_real])
+    # On one scale the solver is quicker. The faintest patterns stay small, or it would spoil the
+    # rest to match what only the cells that were not offered can.
+    patterns = patterns[:, is_real] / np.sqrt(variances[is_real] + 1e-8 * variances[-1])
     columns = patterns.T @ parts
     lengths = np.linalg.norm(columns, axis=0) + 1e-100
     with suppress(RuntimeError):  # It did not settle.
         factors = nnls(columns / lengths, patterns.T @ totals, maxiter=30 * most)[0] / lengths
-        # Where they cannot all be matched, it is the faint ones that must give way.
+        # The cells are chosen. Their factors can now answer to the patterns that were left out.
         if (is_kept := factors > 0).any():
             factors[is_kept] = nnls(parts[:, is_kept], totals, maxiter=30 * most)[0]
     return factors
