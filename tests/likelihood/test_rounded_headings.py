@@ -148,6 +148,8 @@ def test_a_fit_that_was_saved_with_no_resolution_stays_exact(fit):
     assert read_fit(earlier).design.likelihood.recording.width == 0
 
 
+# One heading lies two sectors from the rest, and its Pareto k is about at the limit.
+@pytest.mark.filterwarnings("ignore:The estimate of .* is unreliable")
 def test_fits_that_score_different_sectors_are_not_compared(fit):
     headings = rounded(30, 8, 60) + 15
     with pytest.raises(us.UnwrapError, match="same resolution="):

@@ -80,7 +80,7 @@ class CubatureBySet(Shortcut):
         free = [name for name, p in self.design.predictors.items() if p.coding or p.effects]
         gradients = np.array([scores[name].gradient.ravel() for name in free])
         products = gradients / np.maximum(some.observed.n, 1e-300) @ gradients.T
-        sizes = np.sqrt(np.diag(products)) + 1e-300
+        sizes = np.sqrt(np.diag(products)) + 1e-150
         correlations = products / np.outer(sizes, sizes) + 0.01 * np.eye(len(free))
         return float(np.sqrt(np.diag(np.linalg.inv(correlations)).max()))
 
