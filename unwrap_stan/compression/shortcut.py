@@ -14,7 +14,7 @@ from unwrap_stan.angles import Array
 from unwrap_stan.design.design import Design
 from unwrap_stan.design.points import Points
 from unwrap_stan.design.steps import Steps
-from unwrap_stan.forward.blocks import blocks, take_draws
+from unwrap_stan.forward.blocks import blocks
 from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
 from unwrap_stan.threads import in_threads
 
@@ -73,14 +73,17 @@ class Shortcut(ABC):
         return int(np.clip(400_000 // len(self.exact), 6, 40))
 
     def log_likelihood(self, points: Points, draws: Draws) -> Array:
-        return self._in_blocks(points, draws, lambda parts: parts.sum(axis=1))
+        return np.sum(self._in_blocks(points, draws, lambda parts: parts.sum(axis=1)), axis=0)
 
     def by_point(self, points: Points, draws: Draws) -> Array:
-        return self._in_blocks(points, draws, lambda parts: parts)
+        return np.hstack(self._in_blocks(points, draws, lambda parts: parts))
 
-    def _in_blocks(self, points: Points, draws: Draws, reduce: Callable[[Array], Array]) -> Array:
+    def _in_blocks(
+        self, points: Points, draws: Draws, reduce: Callable[[Array], Array]
+    ) -> list[Array]:
         def work(part: slice) -> Array:
-            values = parameter_values(self.design, points.matrices, take_draws(draws, part))
-            return reduce(self.design.likelihood.log_density(points.observed, values))
+            some = points.take(part)
+            values = parameter_values(self.design, some.matrices, draws)
+            return reduce(self.design.likelihood.log_density(some.observed, values))
 
-        return np.concatenate(in_threads(work, blocks(count_draws(draws), len(points))))
+        return in_threads(work, blocks(len(points), count_draws(draws)))

@@ -40,8 +40,9 @@ def standardise(coding: Coding, X: Array, counts: Array, link: Link) -> Standard
     So `year` is centred, and `cue:year` and `I(year**2)` no longer echo `cue` and `year`.
     """
     size, indicators = len(coding), coding.indicators
-    weights = counts / counts.sum()
     constant = constant_combination(coding, X)
+    # Its columns have the same weighted products as those of X, in far fewer rows.
+    small = np.asarray(np.linalg.qr(X * np.sqrt(counts / counts.sum())[:, None], mode="r"))
     freeing, scale = np.eye(size), np.ones(size)
     is_centred = np.zeros(size, dtype=bool)
     # A smooth has freed and scaled its own bends.
@@ -55,11 +56,9 @@ def standardise(coding: Coding, X: Array, counts: Array, link: Link) -> Standard
                 lower[:j] = [other.variables <= column.variables for other in coding.columns[:j]]
             is_centred |= lower | (constant != 0)
             basis = np.column_stack([constant, freeing[:, lower] / scale[lower]])
-            root = np.sqrt(weights)
-            fit = np.linalg.lstsq((X @ basis) * root[:, None], X[:, j] * root, rcond=1e-9)[0]
-            freeing[:, j] -= basis @ fit
+            freeing[:, j] -= basis @ np.linalg.lstsq(small @ basis, small[:, j], rcond=1e-9)[0]
         if j >= indicators:
-            scale[j] = np.sqrt(weights @ (X @ freeing[:, j]) ** 2)
+            scale[j] = np.linalg.norm(small @ freeing[:, j])
     return Standard(np.linalg.inv(freeing), scale, constant, is_centred)
 
 

@@ -34,7 +34,8 @@ def as_predictor(spec: Spec, column: pd.Series, use: Use) -> pd.Series:
     if as_angle:
         check_unit(column.astype(float), as_angle)
     # A slope through two values fits equally well with any whole turn added between them.
-    if _are_two_codes(column.unique()) and _could_mark_conditions(spec, column):
+    is_few = column.iloc[:100].nunique() <= 2
+    if is_few and _are_two_codes(column.unique()) and _could_mark_conditions(spec, column):
         return as_numbered_levels(column)
     return column
 

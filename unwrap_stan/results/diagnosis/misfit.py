@@ -32,7 +32,11 @@ def misfits(design: Design, values: Callable[[Grouping | None], Values]) -> Iter
     """`values` gives those of each row, with any one grouping's effects left out."""
     likelihood, rows = design.likelihood, design.cells.rows
     in_terms = {name for coding in design.codings for c in coding.columns for name in c.variables}
-    names = [n for n in design.distinct_numbers if n in in_terms and rows[n].nunique() > 2]
+    names = [
+        name
+        for name, about in design.distinct_numbers.items()
+        if name in in_terms and (about > 2 or rows[name].nunique() > 2)
+    ]
     if not names:
         return
     direction = design.predictors[likelihood.directions[0]]
