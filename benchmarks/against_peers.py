@@ -46,7 +46,8 @@ def measure(run):
         draws, seconds = timed(run, len(runs) + 1, 4, 1000)
         health = convergence(stacked(draws.values()))
         ess, r_hat = health["ess_bulk"].min(), health["r_hat"].max()
-        runs.append({"seconds": seconds, "ESS": ess, "ESS/s": ess / seconds, "R-hat": r_hat})
+        speeds = {"ESS/s": ess / seconds, "tail ESS/s": health["ess_tail"].min() / seconds}
+        runs.append({"seconds": seconds, "ESS": ess, **speeds, "R-hat": r_hat})
     medians = pd.DataFrame(runs).median().to_dict()
     return {"first": first, "seeds": len(runs)} | medians, stacked([draws["mu"], draws["kappa"]])
 

@@ -81,6 +81,14 @@ def test_a_steep_slope_needs_no_more_nodes_than_a_gentle_one():
     assert steep <= gentle + 1 <= 9
 
 
+def test_animals_that_each_keep_to_a_short_stretch_still_get_nodes():
+    rng, animal = np.random.default_rng(1), np.arange(6000) % 60
+    x = rng.normal(size=60)[animal] + rng.uniform(-0.02, 0.02, 6000)
+    table = {"heading": rng.vonmises(0.5 * x, 5), "x": x, "animal": animal}
+    model = us.Model("heading ~ x + (1 | animal)", data=table)
+    assert len(NodeChoice(model._design, model._pilot).nodes.points) < 600
+
+
 def test_nodes_that_fail_at_the_draws_give_way_to_the_exact_rows(monkeypatch):
     table = STUDIES["steep"][:300]
     expected = us.summary(fit_quietly(us.Model(*SLOPE, data=table)))

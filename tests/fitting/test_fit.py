@@ -191,6 +191,17 @@ def test_the_pilots_scales_stand_only_where_all_is_well_measured(
     assert (sampler["warmup"], sampler.get("metric")) == expected
 
 
+@pytest.mark.parametrize(
+    ("slope", "priors", "expected"),
+    [(1, {}, True), (1, {"b_mu[x]": "lognormal(0, 1)"}, False), (9, {}, False), (-9, {}, False)],
+)
+def test_a_bound_or_a_uniform_end_is_not_taken_for_normal(slope, priors, expected):
+    rng, x = np.random.default_rng(1), np.linspace(-1, 1, 1000)
+    table = {"heading": rng.vonmises(x, np.logaddexp(0, 4 + slope * x)), "x": x}
+    model = us.Model("heading ~ x", "kappa ~ x", data=table, priors=priors)
+    assert model._pilot.is_normal(model._design) == expected
+
+
 def test_long_steps_give_the_posterior_that_a_grid_does():
     headings = np.random.default_rng(1).vonmises(1, 2, 60)
     fit = us.Model("heading ~ 1", data={"heading": headings}).fit(

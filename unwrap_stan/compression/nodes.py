@@ -55,8 +55,8 @@ class AlongLine(Shortcut):
     @property
     def counts(self) -> list[int]:
         """The numbers of nodes that would at least halve the work."""
-        line = self.draft_line
-        return list(takewhile(lambda count: line.length_at(count) < len(line) / 2, _COUNTS))
+        line, most = self.draft_line, len(self.line) / 2
+        return list(takewhile(lambda count: line.length_at(count) < most, _COUNTS))
 
     def candidates(self, nearby: Nearby) -> Iterator[Nodes]:
         return (self.nodes_at(count, self.draft_line.reduced(count)) for count in self.counts)

@@ -91,13 +91,20 @@ class Pilot:
     def is_normal(self, design: Design) -> bool:
         """Whether the posterior must be close to the normal that the aids describe.
 
-        That takes a plain von Mises with one peak and no SDs, and every condition well measured.
+        That takes a plain von Mises with one peak, no SDs and no bounds. It must be well measured
+        in every condition, and at both ends of every predictor.
         """
         predictors = design.predictors.values()
-        is_plain = design.likelihood.is_sum_over_cells and len(self.peaks) == 1
-        if not is_plain or any(predictor.sd_variables for predictor in predictors):
+        if (
+            not design.likelihood.is_sum_over_cells
+            or len(self.peaks) != 1
+            or any(predictor.sd_variables for predictor in predictors)
+            or any(np.isfinite([a.lower, a.upper]).any() for a in self.coefficients.values())
+        ):
             return False
-        cells = np.concatenate([first_of_each(conditions_of(design, p)) for p in predictors])
+        firsts = [first_of_each(conditions_of(design, predictor)) for predictor in predictors]
+        ends = [end(axis=0) for X in design.matrices.X.values() for end in (X.argmin, X.argmax)]
+        cells = np.unique(np.concatenate([*firsts, *ends]))
         draws = self.draws_nearby(design, 100, widening=1)
         mode, kappa = design.likelihood.located(
             parameter_values(design, design.matrices.take(cells), draws)
