@@ -36,11 +36,17 @@ def wrap(angles: ArrayLike, *, units: str | float = "radians", positive: bool = 
     turn = turn_length(units)
     start = 0 if positive else -turn / 2
     given = np.asarray(angles, dtype=float)
-    wrapped = np.asarray(given - turn * np.floor((given - start) / turn))
+    # In place, since large temporary arrays cost more than the arithmetic.
+    wrapped = np.asarray(given - start)
+    wrapped /= turn
+    np.floor(wrapped, out=wrapped)
+    wrapped *= -turn
+    wrapped += given
     # The remainder is slower, so it is kept for those that rounding has left outside. A tiny
     # negative one rounds up to a whole turn, which the second % removes.
-    outside = (wrapped < start) | (wrapped >= start + turn)
-    wrapped[outside] = (given[outside] - start) % turn % turn + start
+    if not (wrapped.min(initial=start) >= start and wrapped.max(initial=start) < start + turn):
+        outside = (wrapped < start) | (wrapped >= start + turn)
+        wrapped[outside] = (given[outside] - start) % turn % turn + start
     return wrapped[()]
 
 

@@ -76,7 +76,7 @@ class Component:
         if not self.density.has_mode:
             return observed.resultant
         direction, *parameters = self.located(values)
-        pull = recording.slopes(self.density, observed.resultant, direction, parameters)[0]
+        pull = next(recording.slopes(self.density, observed.resultant, direction, parameters))
         return pull.imag / np.sqrt(parameters[0] + 1e-300)
 
     def expected_vector(self, values: Values) -> Array:

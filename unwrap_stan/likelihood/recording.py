@@ -78,14 +78,15 @@ class Recording:
 
     def slopes(
         self, density: Density, vectors: Array, direction: Array, parameters: Sequence[Array]
-    ) -> list[Array]:
+    ) -> Iterator[Array]:
         """The derivatives of `log_density`: its pull on the direction, then one for each parameter.
 
         The pull is a vector that is seen from the direction. Its imaginary part is the derivative.
         """
         seen = vectors * np.exp(-1j * direction)
-        strength, *gradients = density.slopes(seen.real - 1, *parameters)
-        return [strength * seen, *gradients]
+        slopes = density.slopes(seen.real - 1, *parameters)
+        yield next(slopes) * seen
+        yield from slopes
 
     def record(self, headings: Array, rng: np.random.Generator) -> Array:
         """The values that would be written down for these headings on the inner circle."""
@@ -133,14 +134,15 @@ class Sectors(Recording):
 
     def slopes(
         self, density: Density, vectors: Array, direction: Array, parameters: Sequence[Array]
-    ) -> list[Array]:
+    ) -> Iterator[Array]:
         capped = self._capped(parameters)
         nodes = (np.broadcast_arrays(*x) for x in self._nodes(density, vectors, direction, capped))
         seen, terms = map(np.stack, zip(*nodes, strict=True))
         shares = softmax(terms, axis=0)
-        strength, *gradients = density.slopes(seen.real - 1, *capped)
-        pull, on_kappa, *on_shape = ((shares * x).sum(0) for x in (strength * seen, *gradients))
-        return [pull, on_kappa * (parameters[0] < self.largest_kappa), *on_shape]
+        slopes = density.slopes(seen.real - 1, *capped)
+        yield (shares * next(slopes) * seen).sum(0)
+        yield (shares * next(slopes)).sum(0) * (parameters[0] < self.largest_kappa)
+        yield from ((shares * on_shape).sum(0) for on_shape in slopes)
 
     def _capped(self, parameters: Sequence[Array]) -> list[Array]:
         return [np.minimum(parameters[0], self.largest_kappa), *parameters[1:]]

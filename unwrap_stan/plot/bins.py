@@ -53,13 +53,21 @@ class Bins:
         return self.origin + self.width * np.arange(self.count)
 
     def index(self, headings: Array) -> Array:
-        place = np.floor((headings - self.origin) / self.width + 0.5).astype(np.intp)
+        # In place, since a check bins millions of headings.
+        along = headings - self.origin
+        along /= self.width
+        along += 0.5
+        place = np.floor(along, out=along).astype(np.intp)
         # NumPy divides whole numbers several times faster than it finds their remainders.
-        return place - place // self.count * self.count
+        whole_turns = place // self.count
+        whole_turns *= self.count
+        place -= whole_turns
+        return place
 
     def tally(self, headings: Array, counts: Array | None, panel: Array, panels: int) -> Array:
         """How many headings fall in each, as panels by bins."""
-        place = panel * self.count + self.index(headings)
+        place = self.index(headings)
+        place += panel * self.count
         return np.bincount(place, counts, panels * self.count).reshape(panels, self.count)
 
     def outline(self, radii: Array) -> tuple[Array, Array]:

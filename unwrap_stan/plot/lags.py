@@ -5,14 +5,18 @@ import numpy as np
 from unwrap_stan.angles import Array
 from unwrap_stan.design.design import Design
 from unwrap_stan.errors import UnwrapError
-from unwrap_stan.forward.parameters import Draws, parameter_values
-from unwrap_stan.likelihood.values import PREVIOUS_HEADING
+from unwrap_stan.forward.blocks import take_draws
+from unwrap_stan.forward.parameters import Draws, count_draws, parameter_values
+from unwrap_stan.likelihood.values import PREVIOUS_HEADING, Values
 from unwrap_stan.plot.replicates import summarise_copies
 from unwrap_stan.results.diagnosis.dependence import lag_correlation, neighbouring_rows
 from unwrap_stan.results.diagnosis.residuals import residuals
 from unwrap_stan.results.fitted import Fitted
+from unwrap_stan.threads import in_threads
 
 _MOST_LAGS, _LEAST_PAIRS, _MOST_COPIES = 20, 10, 250
+# The observed correlations differ little between draws, and only their mean is shown.
+_OBSERVED_DRAWS = 20
 
 
 def can_check_lags(fitted: Fitted) -> bool:
@@ -37,16 +41,21 @@ def autocorrelations(fitted: Fitted, seed: int | None) -> tuple[Array, Array]:
 
     matrices = design.row_matrices(slice(None))
 
-    def correlations(draw: Draws, headings: Array) -> list[list[float]]:
+    def correlations(study: Design, draw: Draws, known: Values) -> list[float]:
         values = {name: x[0] for name, x in parameter_values(design, matrices, draw).items()}
+        errors = residuals(study, {**values, **known})
+        return [lag_correlation(errors, *pair) for pair in pairs]
+
+    def of_copy(draw: Draws, headings: Array) -> list[float]:
         copy = design.with_response(design.spec.units.from_radians(headings))
         previous = {PREVIOUS_HEADING: headings[design.previous_row]} if design.tracks else {}
-        both = residuals(design, values), residuals(copy, values | previous)
-        return [[lag_correlation(errors, *pair) for pair in pairs] for errors in both]
+        return correlations(copy, draw, previous)
 
-    found = summarise_copies(correlations, fitted, "fitted", seed, _MOST_COPIES)
-    observed, simulated = np.swapaxes(found, 0, 1)
-    return observed.mean(axis=0), simulated
+    simulated = summarise_copies(of_copy, fitted, "fitted", seed, _MOST_COPIES)
+    draws = fitted.some_draws(_OBSERVED_DRAWS)
+    each = (take_draws(draws, slice(k, k + 1)) for k in range(count_draws(draws)))
+    observed = in_threads(lambda draw: correlations(design, draw, {}), each)
+    return np.mean(observed, axis=0), np.array(simulated)
 
 
 def _pairs_by_lag(design: Design) -> list[tuple[Array, Array]]:

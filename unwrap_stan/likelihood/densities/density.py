@@ -1,7 +1,7 @@
 """What a density must say of itself, which is little, and all that then follows from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -85,14 +85,15 @@ class Density(Scatter):
     def log_density(self, closeness: Array, *parameters: Array) -> Array:
         return self.log_kernel(closeness, *parameters) + self.log_peak(*parameters)
 
-    def slopes(self, closeness: Array, *parameters: Array) -> list[Array]:
-        """The derivatives of the log density, in the closeness and then in each parameter."""
+    def slopes(self, closeness: Array, *parameters: Array) -> Iterator[Array]:
+        """The derivatives of the log density, in the closeness and then in each parameter.
+
+        They come one at a time, since the first is cheap and is often all that is wanted.
+        """
         step = 1e-5 * (np.abs(closeness) + 1 / (1 + parameters[0]))
         above, below = (self.log_kernel(closeness + x, *parameters) for x in (step, -step))
-        return [
-            (above - below) / (2 * step),
-            *_derivatives(lambda *moved: self.log_density(closeness, *moved), parameters),
-        ]
+        yield (above - below) / (2 * step)
+        yield from _derivatives(lambda *moved: self.log_density(closeness, *moved), parameters)
 
     def information(self, *parameters: Array) -> list[Array]:
         """One heading's expected information, on its direction and then on each parameter."""

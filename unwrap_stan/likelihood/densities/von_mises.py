@@ -1,5 +1,7 @@
 """The von Mises density, for which everything has a closed form."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import i0e
 
@@ -18,8 +20,9 @@ class VonMises(Density):
     def log_peak(self, kappa: Array) -> Array:
         return -np.log(TAU * i0e(kappa))
 
-    def slopes(self, closeness: Array, kappa: Array) -> list[Array]:
-        return [kappa, closeness + 1 - kappa_to_resultant(kappa)]
+    def slopes(self, closeness: Array, kappa: Array) -> Iterator[Array]:
+        yield kappa
+        yield closeness + 1 - kappa_to_resultant(kappa)
 
     def information(self, kappa: Array) -> list[Array]:
         return [kappa * kappa_to_resultant(kappa), resultant_slope(kappa)]
