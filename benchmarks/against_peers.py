@@ -80,7 +80,8 @@ def main():
             os.environ["UNWRAP_STAN_CACHE"] = os.environ["NUMBA_CACHE_DIR"] = cache
             os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={cache}"
         references = {}
-        runs = [compare(c, tool, references) for tool in arguments.tools for c in arguments.cases]
+        # The tools take turns, so that a slow spell of the machine is less likely to hit just one.
+        runs = [compare(c, tool, references) for c in arguments.cases for tool in arguments.tools]
     speed = pd.DataFrame(runs).pivot(index="case", columns="tool", values="ESS/s")
     peers = speed.drop(columns="unwrap-stan", errors="ignore").max(axis=1)
     print(speed.assign(ratio=speed.get("unwrap-stan", np.nan) / peers).round(1))
