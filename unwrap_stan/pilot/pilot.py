@@ -99,7 +99,7 @@ class Pilot:
             not design.likelihood.is_sum_over_cells
             or len(self.peaks) != 1
             or any(predictor.sd_variables for predictor in predictors)
-            or any(np.isfinite([a.lower, a.upper]).any() for a in self.coefficients.values())
+            or any(np.isfinite(np.r_[a.lower, a.upper]).any() for a in self.coefficients.values())
         ):
             return False
         firsts = [first_of_each(conditions_of(design, predictor)) for predictor in predictors]
