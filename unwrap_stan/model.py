@@ -262,8 +262,8 @@ class Model:
         if stan_file is None and extra_data is not None:
             raise UnwrapError("extra_data is for an edited program. Give stan_file too.")
         source = None if stan_file is None else engines.Source.read(stan_file)
-        # A file with no edit is the model, whose own program is quicker and already compiled.
         with one_blas_thread:
+            # A file with no edit is the model, whose own program is quicker and already compiled.
             if source is None or (extra_data is None and is_unedited(design, self._priors, source)):
                 fitted, health = fit_generated(design, pilot, self.stan_code, request)
             else:

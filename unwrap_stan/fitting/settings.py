@@ -18,12 +18,12 @@ from unwrap_stan.results.diagnosis.sampler import LEAST_ESS, MOST_DIVERGENT, MOS
 _QUICK_WARMUP = 200
 _QUICK_PHASES = {"adapt_init_phase": 25, "adapt_metric_window": 45, "adapt_step_size": 40}
 _STANS_WARMUP = 1000
+_SETS_THE_METRIC = frozenset({"metric", "inv_metric", "fixed_param"})
+_ADAPT_DELTAS = (0.8, 0.95, 0.99)
 # Where the posterior is nearly normal, the pilot's scales are better than any that a short warm-up
 # would learn. Only the step size is left to find, and three long steps then cross the posterior.
 _STEP_SIZE_WARMUP = 100
 _LONG_STEPS = {"metric": "unit_e", "adapt_delta": 0.6}
-_SETS_THE_METRIC = frozenset({"metric", "inv_metric", "fixed_param"})
-_ADAPT_DELTAS = (0.8, 0.95, 0.99)
 
 
 @dataclass(frozen=True)
